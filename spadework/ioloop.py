@@ -1,0 +1,34 @@
+"""One event loop per process, on its own thread. It owns every HTTP connection.
+
+Prefect runs each mapped task on another thread, and an async client cannot be shared between loops. So tasks are
+synchronous and hand their I/O to this loop.
+"""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_lock = threading.Lock()
+_loop: asyncio.AbstractEventLoop | None = None
+
+
+def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    global _loop
+    with _lock:
+        if _loop is None:
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="spadework-io", daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(coroutine, _loop)
+
+
+def run(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Wait for a coroutine from any other thread. An interrupted wait cancels it."""
+    future = submit(coroutine)
+    try:
+        return future.result()
+    finally:
+        future.cancel()

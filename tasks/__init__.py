@@ -1,0 +1,1 @@
+"""Prefect tasks, and the key that they are checkpointed under."""
