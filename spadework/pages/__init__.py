@@ -1,0 +1,1 @@
+"""Getting pages safely, and reading their text."""

@@ -1,0 +1,1 @@
+"""One module for each provider. Every `Provider` subclass in this folder is found without being listed."""
