@@ -60,9 +60,8 @@ def is_allowed(url: URL, entries: Iterable[str]) -> bool:
     host = (url.raw_host or "").rstrip(".")
     for entry in entries:
         try:
-            named = URL(
-                entry if "//" in entry else f"//[{entry}]" if literal_address(entry) and ":" in entry else f"//{entry}"
-            )
+            bracketed = f"[{entry}]" if ":" in entry and literal_address(entry) else entry
+            named = URL(entry if "//" in entry else f"//{bracketed}")
         except ValueError:
             continue
         if (named.raw_host or "").rstrip(".") == host and named.explicit_port in (None, url.port):
@@ -72,9 +71,9 @@ def is_allowed(url: URL, entries: Iterable[str]) -> bool:
 
 def is_open(url: URL, trusted: URL | None) -> bool:
     """Whether this URL may be on a private address. A typed URL opens its origin, and that origin's move to https."""
-    if trusted and url.raw_host == trusted.raw_host:
-        if url.port == trusted.port or (trusted.port, url.port, url.scheme) == (80, 443, "https"):
-            return True
+    same_host = trusted is not None and url.raw_host == trusted.raw_host
+    if trusted and same_host and (url.port == trusted.port or (trusted.port, url.port) == (80, 443)):
+        return True
     return is_allowed(url, settings().allow_hosts)
 
 

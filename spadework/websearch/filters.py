@@ -44,10 +44,15 @@ class Domains:
         included = not self.include or any(_covers(site, parsed) for site in self.include)
         return included and not any(_covers(site, parsed) for site in self.exclude)
 
-    def operators(self) -> list[str]:
+    def operators(self, negation: str) -> str:
         """For engines that take `site:` in the query."""
         wanted = " OR ".join(f"site:{site}" for site in self.include)
-        return wanted.split() + [f"-site:{site}" for site in self.exclude]
+        return " ".join([wanted, *(f"{negation}site:{site}" for site in self.exclude)]).strip()
+
+
+def patterns(sites: list[str], any_name: str) -> list[str]:
+    """Providers take a bare ending such as `gov` only after their own sign for any name."""
+    return [site if "." in site else any_name + site for site in sites]
 
 
 def _site(entry: str) -> str:
@@ -74,6 +79,10 @@ def earliest(query: Query) -> datetime | None:
     if query.after:
         starts.append(datetime.combine(query.after, datetime.min.time(), UTC))
     return max(starts, default=None)
+
+
+def has_dates(query: Query) -> bool:
+    return bool(query.after or query.before)
 
 
 def date_range(query: Query) -> tuple[date | None, date | None]:

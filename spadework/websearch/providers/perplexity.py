@@ -7,7 +7,7 @@ from typing import Any
 from spadework.documents import Document, Query
 from spadework.errors import CallError
 from spadework.http import JsonReply
-from spadework.websearch.filters import Domains, date_range, with_person_filters
+from spadework.websearch.filters import Domains, date_range, has_dates, patterns, with_person_filters
 from spadework.websearch.provider import Provider, document
 
 _TOKENS_PER_PAGE = 2048
@@ -35,10 +35,10 @@ class Perplexity(Provider):
             "max_tokens_per_page": _TOKENS_PER_PAGE,
             "max_tokens": _TOKENS_PER_PAGE * count,
             # The API takes one kind at a time. The other is enforced on the results.
-            "search_domain_filter": [site if "." in site else f".{site}" for site in domains.include]
-            or [f"-{site}" if "." in site else f"-.{site}" for site in domains.exclude],
+            "search_domain_filter": patterns(domains.include, ".")
+            or [f"-{site}" for site in patterns(domains.exclude, ".")],
         }
-        if query.after or query.before:
+        if has_dates(query):
             for field, day in zip(("after", "before"), date_range(query), strict=True):
                 body[f"search_{field}_date_filter"] = day and f"{day:%m/%d/%Y}"
         else:
