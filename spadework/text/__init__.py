@@ -1,0 +1,1 @@
+"""Sentences, search terms and the passages that match a query, in any script."""
