@@ -1,0 +1,1 @@
+"""Checks that what a model says is found in the sources that it cites."""
