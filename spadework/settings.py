@@ -124,6 +124,10 @@ def variable(name: str) -> str | None:
     return (os.environ.get(name) or _dotenv().get(name) or "").strip() or None
 
 
+def variables() -> dict[str, str]:
+    return {name: value for name, value in _dotenv().items() if value} | dict(os.environ)
+
+
 def reload_settings() -> None:
     """Entry points call this, so that a long-lived process sees changes to its environment."""
     for cached in (settings, home, _dotenv):

@@ -1,0 +1,1 @@
+"""Language models behind one interface: `catalog.model_named` finds one, and `completion.complete` calls it."""

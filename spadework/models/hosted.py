@@ -1,0 +1,189 @@
+"""Hosted models through pydantic-ai: OpenAI's Responses, Anthropic's Messages, and every other provider it knows."""
+
+import asyncio
+import atexit
+import warnings
+from functools import cache, lru_cache
+from typing import Any, cast
+
+from pydantic_ai import exceptions, messages
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model as WireModel
+from pydantic_ai.models import ModelRequestParameters, infer_model
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from spadework import ioloop
+from spadework.errors import AccountError, CallError, ContextOverflow, InputError, Throttled, TransientError
+from spadework.models.base import Model
+from spadework.models.catalog import KEY_VARIABLES
+from spadework.models.messages import Message, Reply, Request, ToolCall, UserTurn, is_json_object
+from spadework.settings import settings, variable
+from spadework.spending.budget import Usage
+
+VENDOR_SETTINGS: dict[str, dict[str, object]] = {
+    "openai": {"openai_store": False},
+    "anthropic": {"anthropic_cache": True},
+}
+
+
+class HostedModel(Model):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        key_variable = KEY_VARIABLES.get(self.provider, f"{self.provider.upper()}_API_KEY")
+        self._key_hint = f"check {key_variable}"
+        self._timeout_s = settings().call_timeout_s
+        key = variable(key_variable)
+        if self.provider in KEY_VARIABLES and not key:
+            raise InputError(f"{name} needs a key: set {key_variable}")
+        if key and not (key.isascii() and key.isprintable()):
+            raise InputError(f"{key_variable} holds characters that no key has; paste it again")
+        try:
+            self._model = _wire_model(self.provider, self.wire_name, key, variable(f"{self.provider.upper()}_BASE_URL"))
+        except (exceptions.UserError, ImportError, ValueError) as error:
+            raise InputError(f"Cannot use {name}: {' '.join(str(error).split())}") from error
+
+    async def send(self, request: Request, max_output_tokens: int) -> Reply:
+        try:
+            async with asyncio.timeout(self._timeout_s):
+                response = await model_request(
+                    self._model,
+                    _history(request),
+                    model_settings=self._settings(request, max_output_tokens),
+                    model_request_parameters=self._parameters(request),
+                    instrument=False,
+                )
+        except TimeoutError as error:
+            message = f"{self.name} did not answer within {self._timeout_s:.0f} s"
+            raise TransientError(message, maybe_billed=True) from error
+        except exceptions.ModelAPIError as error:
+            raise self._failure(error) from error
+        except exceptions.UserError as error:
+            raise CallError(f"{self.name} cannot take this request: {error}") from error
+        except (exceptions.AgentRunError, AttributeError, TypeError, ValueError) as error:
+            raise TransientError(f"{self.name} sent a reply that cannot be read", maybe_billed=True) from error
+        return _reply(response, keep_raw=bool(request.tools))
+
+    def _settings(self, request: Request, max_output_tokens: int) -> ModelSettings:
+        values = VENDOR_SETTINGS.get(self.provider, {}) | {
+            "max_tokens": max_output_tokens,
+            "thinking": False if request.reasoning == "none" else request.reasoning,
+            "timeout": self._timeout_s,
+        }
+        if request.tools and not request.allow_tools:
+            values["tool_choice"] = "none"
+        if not request.tools:  # A one-off prompt is never read again, and writing it to the cache costs extra.
+            values.pop("anthropic_cache", None)
+        return cast(ModelSettings, values)
+
+    def _parameters(self, request: Request) -> ModelRequestParameters:
+        tools = [
+            ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.parameters)
+            for tool in request.tools
+        ]
+        if request.schema and request.strict and self._model.profile.get("supports_json_schema_output"):
+            shape = OutputObjectDefinition(request.schema, name="reply", strict=True)
+            return ModelRequestParameters(function_tools=tools, output_mode="native", output_object=shape)
+        return ModelRequestParameters(function_tools=tools)
+
+    def _failure(self, error: exceptions.ModelAPIError) -> CallError:
+        detail = error.body.get("error", error.body) if isinstance(error.body, dict) else None
+        said = str(detail.get("message", detail) if isinstance(detail, dict) else detail or error.message)
+        message = f"{self.name}: {said}"
+        match error:
+            case exceptions.ModelAuthenticationError():
+                return AccountError(f"{self.name} refused the key; {self._key_hint}")
+            case exceptions.ModelQuotaExceededError():
+                return AccountError(f"The credit is spent. {message}")
+            case exceptions.ModelContextWindowExceededError():
+                return ContextOverflow(message)
+            case exceptions.ModelRateLimitError() if "too large" in said:  # Larger than the allowance per minute.
+                return ContextOverflow(message)
+            case exceptions.ModelRateLimitError():
+                return Throttled(message, retry_after_s=error.retry_after)
+            case exceptions.ModelRequestRejectedError():
+                return CallError(message)
+            case exceptions.ModelConnectionError():
+                return TransientError(message, maybe_billed=error.phase not in ("pool", "connect"))
+            case exceptions.ModelHTTPError():
+                return TransientError(message, retry_after_s=error.retry_after)
+        return TransientError(message, maybe_billed=True)
+
+
+@cache
+def _wire_model(provider: str, name: str, key: str | None, base_url: str | None) -> WireModel:
+    """The SDKs' own retries are off: they would multiply ours and bypass the ledger."""
+    # A level asks for the same reasoning of every model, and pydantic-ai sends the nearest that each supports.
+    warnings.filterwarnings("ignore", category=exceptions.UnsupportedSettingWarning)
+    client: Any
+    if provider == "openai":
+        import openai
+        from pydantic_ai.models.openai import OpenAIResponsesModel
+        from pydantic_ai.providers.openai import OpenAIProvider
+
+        http = openai.DefaultAioHttpClient()
+        client = openai.AsyncOpenAI(api_key=key, base_url=base_url, max_retries=0, http_client=http)
+        atexit.register(lambda: ioloop.run(client.close()))
+        return OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=client))
+    if provider == "anthropic":
+        import anthropic
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        client = anthropic.AsyncAnthropic(
+            api_key=key, base_url=base_url, max_retries=0, http_client=anthropic.DefaultAioHttpClient()
+        )
+        atexit.register(lambda: ioloop.run(client.close()))
+        return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client))
+    return _other_model(provider, name, key)
+
+
+def _other_model(provider: str, name: str, key: str | None) -> WireModel:
+    from pydantic_ai.providers import infer_provider_class
+
+    arguments = {"api_key": key} if key else {}
+    model = infer_model(f"{provider}:{name}", lambda known: infer_provider_class(known)(**arguments))
+    if hasattr(client := getattr(model, "client", None), "max_retries"):
+        client.max_retries = 0  # type: ignore[union-attr]
+    return model
+
+
+def _history(request: Request) -> list[messages.ModelMessage]:
+    system = [messages.ModelRequest([messages.SystemPromptPart(request.system)])] if request.system else []
+    return [*system, *map(_message, request.history)]
+
+
+def _message(message: Message) -> messages.ModelMessage:
+    if isinstance(message, UserTurn):
+        results = [messages.ToolReturnPart(part.name, part.text, part.call_id) for part in message.results]
+        return messages.ModelRequest([*results, messages.UserPromptPart(message.text)] if message.text else results)
+    if message.raw:
+        return _parsed(message.raw)
+    calls = [messages.ToolCallPart(call.name, call.arguments, call.id) for call in message.tool_calls]
+    text = [messages.TextPart(message.text)] if message.text else []
+    return _mended(messages.ModelResponse([*text, *calls]))
+
+
+@lru_cache(maxsize=2048)
+def _parsed(raw: str) -> messages.ModelMessage:
+    return messages.ModelMessagesTypeAdapter.validate_json(raw)[0]
+
+
+def _mended(response: messages.ModelResponse) -> messages.ModelResponse:
+    for part in response.tool_calls:
+        if isinstance(part.args, str) and not is_json_object(part.args):
+            part.args = "{}"
+    return response
+
+
+def _reply(response: messages.ModelResponse, *, keep_raw: bool) -> Reply:
+    calls = tuple(
+        ToolCall(part.tool_call_id, part.tool_name, part.args if isinstance(part.args, str) else part.args_as_json_str())
+        for part in response.tool_calls
+    )
+    used = response.usage
+    reasoning_tokens = used.details.get("reasoning_tokens") or used.details.get("thinking_tokens", 0)
+    usage = Usage(used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens, reasoning_tokens)
+    raw = messages.ModelMessagesTypeAdapter.dump_json([_mended(response)]).decode() if keep_raw else None
+    return Reply((response.text or "").strip(), calls, usage, cut_off=response.finish_reason == "length", raw=raw)
