@@ -48,7 +48,7 @@ class Source:
 
     @cached_property
     def spans(self) -> list[tuple[int, int]]:
-        return [piece for span in split_sentences(self.text) for piece in self._pieces(*span)]
+        return split_sentences(self.text)
 
     @cached_property
     def sentence_terms(self) -> list[set[str]]:
@@ -84,15 +84,6 @@ class Source:
         others = (range(index, index + 1) for index, held in enumerate(self.sentence_terms) if held & rest)
         texts = [self.document.title, self.document.date or "", self.excerpt(quoted), *map(self.excerpt, others)]
         return figures_stated(" ; ".join(texts))
-
-    def _pieces(self, start: int, end: int) -> list[tuple[int, int]]:
-        """Text with no full stops, cut at spaces to the size of a quote."""
-        pieces = []
-        while end - start > QUOTE_CHARS:
-            space = self.text.rfind(" ", start + 1, start + QUOTE_CHARS)
-            pieces.append((start, space if space > 0 else start + QUOTE_CHARS))
-            start = space + 1 if space > 0 else start + QUOTE_CHARS
-        return [*pieces, (start, end)]
 
 
 def judge(claim: str, sources: Sequence[Source], question: str = "") -> list[Support]:
