@@ -4,7 +4,8 @@ import asyncio
 import atexit
 import socket
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache, partial
 
 import aiohttp
@@ -23,6 +24,7 @@ from spadework.pages.parse import parse
 _MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
 _ROBOTS_BYTES = 512_000  # RFC 9309 lets a crawler ignore the rest.
+_RAW_CHECK_S = 0.25
 _ACCEPT = "text/html,application/xhtml+xml,application/pdf,text/plain,application/json,*/*;q=0.5"
 
 
@@ -33,7 +35,8 @@ async def download(url: str, *, trusted: bool = False) -> Document:
     """
     start = guard.web_url(url)
     final, content, content_type = await _Download(start if trusted else None).page(start)
-    return await asyncio.to_thread(parse, content, str(final.with_user(None)), content_type)
+    read = partial(parse, content, str(final.with_user(None)), content_type)
+    return await asyncio.get_running_loop().run_in_executor(_parsers(), read)
 
 
 class _Download:
@@ -130,11 +133,18 @@ async def _read_page(url: URL, response: aiohttp.ClientResponse) -> bytes:
 async def _read(response: aiohttp.ClientResponse, most: int) -> bytes:
     """Stops soon after `most` bytes, raw or decompressed. aiohttp inflates only as fast as it is read."""
     content = bytearray()
-    async for chunk in response.content.iter_any():
-        content += chunk
-        if max(len(content), response.content.total_raw_bytes) > most:
-            break
+    while not response.content.at_eof() and max(len(content), response.content.total_raw_bytes) <= most:
+        # Raw bytes that inflate to nothing would never wake a plain read.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RAW_CHECK_S):
+                content += await response.content.readany()
     return bytes(content)
+
+
+@cache
+def _parsers() -> ThreadPoolExecutor:
+    """Not the loop's own threads, where name look-ups would queue behind long pages."""
+    return ThreadPoolExecutor(4, thread_name_prefix="spadework-parse")
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from yarl import URL
 
-from spadework.errors import CallError, TransientError
+from spadework.errors import CallError
 from spadework.pages.identity import ROBOT_NAME
 from spadework.settings import settings
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from protego import Protego
 
 _RULES_KEPT_S = 3600
-_FAILURE_KEPT_S = 0.25
 _HOSTS_KEPT = 2000
 
 
@@ -44,14 +43,15 @@ class Host:
         from protego import Protego
 
         robots = self._robots.setdefault((url.scheme, url.port, private), _Robots())
+        asked = time.monotonic()
         async with robots.lock:
-            if time.monotonic() >= robots.expires:
+            if asked >= robots.expires:
                 try:
                     robots.outcome = await asyncio.to_thread(Protego.parse, await fetch())
                     robots.expires = time.monotonic() + _RULES_KEPT_S
-                except TransientError as error:
+                except CallError as error:
                     # Those who queued behind a dead host share its failure; a retry asks again.
-                    robots.outcome, robots.expires = error, time.monotonic() + _FAILURE_KEPT_S
+                    robots.outcome, robots.expires = error, time.monotonic()
         if isinstance(robots.outcome, CallError):
             raise robots.outcome
         if robots.outcome and not robots.outcome.can_fetch(str(url), ROBOT_NAME):
@@ -63,7 +63,7 @@ _hosts: OrderedDict[str, Host] = OrderedDict()
 
 def host_of(url: URL) -> Host:
     name = (url.raw_host or "").rstrip(".")
-    host = _hosts[name] = _hosts.pop(name, None) or Host()
+    host = _hosts[name] = _hosts.pop(name, Host())
     if len(_hosts) > _HOSTS_KEPT:
         _hosts.popitem(last=False)
     return host

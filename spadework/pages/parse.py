@@ -7,42 +7,39 @@ from urllib.parse import unquote
 from spadework import limits
 from spadework.documents import Document
 from spadework.errors import CallError
+from spadework.pages.records import read_json
 
+_PDF_START = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-\d")
 _HTML_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)\b", re.I | re.S)
-_TAG = re.compile(r"<[a-z][^<>]*>", re.I)
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
+_TAG = re.compile(r"<[a-z][^<>]{0,2000}>", re.I)
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
+_BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _SAMPLE_CHARS = 8192
+_CHARS_PER_STRAY_BYTE = 500
 
 
 def parse(content: bytes, url: str, content_type: str | None = None) -> Document:
     """Read a page. The bytes count for more than the content type, which servers often get wrong."""
-    date = None
     name = unquote(re.split("[?#]", url)[0].rstrip("/").rpartition("/")[2])
-    if re.match(rb"(\xef\xbb\xbf)?\s*%PDF-", content) or ("pdf" in (content_type or "") and b"%PDF-" in content[:1024]):
+    if _PDF_START.match(content) or ("pdf" in (content_type or "") and b"%PDF-" in content[:1024]):
         from spadework.pages.pdf import read_pdf
 
-        title, text = read_pdf(content, url)
+        (title, text), date = read_pdf(content, url), None
     else:
-        source = _decode(content, url, content_type)
-        if _is_html(source, name, content_type):
-            from spadework.pages.html import read_html
-
-            title, text, date = read_html(clean_text(source))
-        else:
-            heading = re.match(r"\s*# +(.+)", source)
-            title, text = heading[1] if heading else "", source
+        title, text, date = _read_text(content, url, name, content_type)
     if not (text := clean_text(text)):
         raise CallError(f"{url} is unreadable: it has no text")
-    return Document(url=url, title=" ".join(clean_text(title or name).split()), text=text, date=date)
+    return Document(url=url, title=" ".join(clean_text(title or name).split())[:300], text=text, date=date)
 
 
 def parse_file(path: Path) -> Document:
     try:
-        if path.stat().st_size > limits.PAGE_BYTES:
-            raise CallError(f"{path} is larger than {limits.PAGE_BYTES:,} bytes")
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            content = file.read(limits.PAGE_BYTES + 1)
     except OSError as error:
         raise CallError(f"Cannot read {path}: {error.strerror}") from error
+    if len(content) > limits.PAGE_BYTES:
+        raise CallError(f"{path} is larger than {limits.PAGE_BYTES:,} bytes")
     return parse(content, path.resolve().as_uri())
 
 
@@ -52,12 +49,35 @@ def clean_text(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines)).strip()
 
 
-def _decode(content: bytes, url: str, content_type: str | None) -> str:
+def _read_text(content: bytes, url: str, name: str, content_type: str | None) -> tuple[str, str, str | None]:
+    encoding, source = _decode(content, url, content_type)
+    sample = source[:_SAMPLE_CHARS]
+    if len(_BINARY.findall(sample)) > 2 + len(sample) // 50:
+        raise CallError(f"{url} is unreadable: it is not HTML, PDF, JSON or text")
+    if _is_html(source, name, content_type):
+        from spadework.pages.html import read_html
+
+        title, text, date = read_html(source)
+    else:
+        heading = re.match(r"\s*# +(.+)", source)
+        records = read_json(source) if re.match(r"\s*[\[{]", source) else None
+        title, text, date = heading[1] if heading else "", records or source, None
+    if text.count("\ufffd") - content.count("\ufffd".encode()) > len(text) // _CHARS_PER_STRAY_BYTE:
+        raise CallError(f"{url} is unreadable: it is not valid {encoding} text; it needs saving as UTF-8")
+    return title, text, date
+
+
+def _decode(content: bytes, url: str, content_type: str | None) -> tuple[str, str]:
+    """As a browser does, except that valid UTF-8 outranks a label: saved pages and quoted HTML carry stale ones."""
     from w3lib.encoding import html_to_unicode
 
-    return html_to_unicode(content_type, content)[1]
+    if not content.isascii() and content.decode(errors="ignore").encode() == content:
+        content_type = "text/html; charset=utf-8"
+    return html_to_unicode(content_type, content, url=url)
 
 
 def _is_html(source: str, name: str, content_type: str | None) -> bool:
+    if re.match(r'\s*(\{\s*"|\[\s*[\[{"])', source):  # JSON is often served as HTML, and may hold some.
+        return False
     labelled = "html" in content_type.lower() if content_type else name.lower().endswith((".html", ".htm", ".xhtml"))
     return bool(_HTML_START.match(source[:_SAMPLE_CHARS]) or (labelled and _TAG.search(source)))

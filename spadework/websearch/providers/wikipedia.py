@@ -1,5 +1,6 @@
 """Wikipedia's own search, which needs no key."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -14,48 +15,9 @@ from spadework.websearch.provider import Provider, document
 from spadework.websearch.wording import shortened, unmarked
 
 # Words that ask, and that the article with the answer need not hold.
-_ASKING = frozenset(
-    [
-        "what",
-        "which",
-        "who",
-        "whom",
-        "whose",
-        "when",
-        "where",
-        "why",
-        "how",
-        "many",
-        "much",
-        "is",
-        "are",
-        "was",
-        "were",
-        "do",
-        "does",
-        "did",
-        "has",
-        "have",
-        "had",
-        "can",
-        "could",
-        "a",
-        "an",
-        "the",
-        "of",
-        "in",
-        "on",
-        "at",
-        "to",
-        "for",
-        "by",
-        "and",
-        "or",
-        "that",
-        "tell",
-        "me",
-        "please",
-    ]
+_ASKING = re.compile(
+    "what|which|who|whom|whose|when|where|why|how|many|much|is|are|was|were|do|does|did|has|have|had|can|could"
+    "|a|an|the|of|in|on|at|to|for|by|and|or|that|tell|me|please"
 )
 
 
@@ -115,7 +77,7 @@ def _keywords(text: str) -> str:
 
     words = regex.findall(r"\w+(?:['’.,-]\w+)*(?:\+\+|#)?", text)
     # Past the first word a capital marks a name, as in "Doctor Who".
-    kept = [word for index, word in enumerate(words) if (word if index else word.lower()) not in _ASKING]
+    kept = [word for index, word in enumerate(words) if not _ASKING.fullmatch(word if index else word.lower())]
     if not words:
         raise CallError("wikipedia cannot search for a query with no words")
     return shortened(" ".join(kept or words).lower(), 300)
