@@ -61,7 +61,7 @@ def measure(name: str, score: Callable[[list[Page], list[str]], float], reader: 
     start = time.process_time()
     texts = [reader(content, page["url"]) for content, page in zip(contents, pages, strict=True)]
     cpu_ms = (time.process_time() - start) / len(pages) * 1000
-    return f"{score(pages, texts):.3f}, {cpu_ms:.0f} ms of CPU a page"
+    return f"{score(pages, texts):.4f}, {cpu_ms:.0f} ms of CPU a page"
 
 
 def read_pdf(pdf: Page) -> str:

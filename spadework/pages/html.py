@@ -54,6 +54,8 @@ def _tables_to_paragraphs(tree: HtmlElement) -> list[str]:
         paragraph.tail = table.tail
         if is_content(table):
             wanted.append(paragraph.text)
+        for figure in list(table.iterancestors("figure")):  # It drops figures too, and blogs put tables in them.
+            figure.tag = "div"
         table.getparent().replace(table, paragraph)
     return wanted
 

@@ -12,7 +12,7 @@ from spadework.pages.records import read_json
 _PDF_START = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-\d")
 _HTML_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)\b", re.I | re.S)
 _TAG = re.compile(r"<[a-z][^<>]{0,2000}>", re.I)
-_CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
+_CONTROLS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _SAMPLE_CHARS = 8192
 _CHARS_PER_STRAY_BYTE = 500
@@ -57,7 +57,10 @@ def _read_text(content: bytes, url: str, name: str, content_type: str | None) ->
     if _is_html(source, name, content_type):
         from spadework.pages.html import read_html
 
-        title, text, date = read_html(source)
+        try:
+            title, text, date = read_html(source)
+        except RecursionError as error:
+            raise CallError(f"{url} is unreadable: its markup is nested too deeply") from error
     else:
         heading = re.match(r"\s*# +(.+)", source)
         records = read_json(source) if re.match(r"\s*[\[{]", source) else None

@@ -4,6 +4,7 @@ import re
 import threading
 import time
 from contextlib import closing
+from itertools import pairwise
 
 import pypdfium2
 
@@ -13,6 +14,7 @@ from spadework.errors import CallError
 _pdfium = threading.Lock()  # PDFium is not thread-safe, even across documents.
 _LINE_END_HYPHEN = re.compile("[\x02\ufffe](\r\n)?")
 _SENTENCE_ENDS = tuple('.!?:"”。！？؟')
+_NO_SPACE_AFTER = re.compile("(\\S[-–/]|[\u3001-\u9fff，])$")
 _FULL_LINE = 0.85
 
 
@@ -52,11 +54,18 @@ def _paragraphs(page: str) -> str:
     if not lines:
         return ""
     full = _FULL_LINE * sorted(map(len, lines))[len(lines) * 2 // 3]
-    parts = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        if line.endswith(_SENTENCE_ENDS) and not following[:1].islower():
-            parts.append(line + ("\n\n" if len(line) < full else "\n"))
-        else:
-            is_row = sum(map(str.isdigit, line)) > len(line) / 4
-            parts.append(line + (" " if following[:1].islower() or (len(line) >= full and not is_row) else "\n"))
-    return _LINE_END_HYPHEN.sub("", "".join(parts))
+    text = "".join(line + _gap(line, following, full) for line, following in pairwise([*lines, ""]))
+    return _LINE_END_HYPHEN.sub("", text)
+
+
+def _gap(line: str, following: str, full: float) -> str:
+    runs_on = following[:1].islower()
+    if line.endswith(_SENTENCE_ENDS) and not runs_on:
+        return "\n\n" if len(line) < full else "\n"
+    if len(line) < full * (0.6 if runs_on else 1):
+        return "\n"
+    words = line.split()
+    is_row = sum(not word[0].isalpha() or word[0].isupper() for word in words) > 0.75 * len(words)
+    if is_row and not runs_on:
+        return "\n"
+    return "" if _NO_SPACE_AFTER.search(line[-2:]) else " "

@@ -54,6 +54,16 @@ def test_tables_keep_one_row_a_line(layout):
     assert text.count("| Year | Winner |\n| 1990 | North End |\n| 1990 | A\\|B |\n| 0 | A team with a long name |") == 1
 
 
+def test_a_table_in_a_figure_is_kept():
+    table = "<figure><table><tr><td>Oslo<td>1<tr><td>Rome<td>2</table></figure>"
+    assert text_of(f"<article><p>{PROSE}</p>{table}</article>").endswith("\n\n| Oslo | 1 |\n| Rome | 2 |")
+
+
+def test_rows_of_a_pdf_table_stay_apart():
+    rows = ["Country Norway Italy", "Capital Oslo Rome", "Area 385,207 302,073"]
+    assert parse(pdf(*rows), URL).text.splitlines() == rows
+
+
 def test_a_table_in_the_furniture_is_left_out():
     calendar = "<div class=sidebar><table><tr><th>Mon<th>Tue<tr><td>1<td>2</table></div>"
     assert text_of(f"<article><p>{PROSE}</p></article>{calendar}") == PROSE.strip()
@@ -75,7 +85,7 @@ def test_the_charset_comes_from_the_header_or_a_meta_tag(text, encoding, label):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_text_file_as_editors_save_it(encoding, tmp_path):
     path = tmp_path / "notes.md"
-    path.write_bytes("# Café\r\n\r\n\r\nUse <b> or `<meta charset=latin1>`.\0 \r\n".encode(encoding))
+    path.write_bytes("# Café\r\n\r\n\r\nUse \x1b[32m<b>\x1b[0m or `<meta charset=latin1>`.\0 \r\n".encode(encoding))
     document = parse_file(path)
     assert (document.title, document.url) == ("Café", path.as_uri())
     assert document.text == "# Café\n\nUse <b> or `<meta charset=latin1>`."
@@ -107,10 +117,11 @@ def test_a_pdf_is_known_by_its_bytes_and_read_from_many_threads():
         (b"%PDF-1.4 cut short", "damaged"),
         (random.Random(0).randbytes(5000), "not HTML"),
         (b" \n", "no text"),
+        (page("<article>" + "<ul><li>An item" * 900).encode(), "nested"),
         (page("<noscript>Turn JavaScript on.</noscript><script>run()</script>").encode(), "no text"),
         (page("<p>Grüße</p>", "<meta charset=utf-8>").encode("cp1252"), "UTF-8"),
     ],
-    ids=["scan", "damaged", "binary", "blank", "script", "mislabelled"],
+    ids=["scan", "damaged", "binary", "blank", "nested", "script", "mislabelled"],
 )
 def test_unreadable_content_names_the_cause(content, cause):
     with pytest.raises(CallError, match=f"unreadable.*{cause}"):
