@@ -1,0 +1,1 @@
+"""How Spadework uses Prefect: the private server, calling flows, task results and artifacts."""
