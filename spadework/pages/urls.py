@@ -19,7 +19,7 @@ def canonical_url(url: str) -> str:
     url = url.strip()
     try:
         parsed = URL(url)
-        if parsed.scheme not in ("http", "https") or not parsed.raw_host:
+        if parsed.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:-]+", parsed.raw_host or ""):
             return url
         host = re.sub(r"^(www\.)+(?=.+\.)", "", (parsed.host_subcomponent or "").lower().rstrip("."))
         port = "" if parsed.is_default_port() else f":{parsed.port}"
