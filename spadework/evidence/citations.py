@@ -23,6 +23,7 @@ _DEFINITION = re.compile(r"\s*\[\^?\d+\](?::|.{0,300}\(https?://\S+\)\s*$| https
 _BULLET = re.compile(r"\s*(?:(?:[-*+•>]|#{1,6}|\d{1,2}[.)])\s+)*")
 _OWN_NUMBER = re.compile(r"[\s*-]*\[?\^?(\d{1,4})[\].)]")
 _LAST_MARKER = re.compile(r" ?\[(\d{1,6})\]\s*\Z")
+_INLINE_LABEL = re.compile(rf"(?<=[.!?]) [*_]{{0,2}}(?:{_LIST_WORDS}):[*_]{{0,2}}\Z", re.I)
 _BETWEEN_MARKERS = re.compile(r"[ ,;，、]*")
 
 
@@ -152,9 +153,9 @@ def _lift(line: str, references: list[Reference]) -> _Line:
         if reference.keep:
             text += gap + reference.keep
         elif not (end and _BETWEEN_MARKERS.fullmatch(gap)):
-            text += gap.rstrip()
+            text += _INLINE_LABEL.sub("", gap.rstrip())
         end = reference.end
-        if text.endswith("(") and line.startswith(")", end):
+        if text[-1:] + line[end : end + 1] in ("()", "[]"):
             inside = marks.pop(len(text), [])
             text, end = text[:-1].rstrip(), end + 1
             marks.setdefault(len(text), []).extend(inside)

@@ -46,7 +46,8 @@ _HAN_SCALES = [word for word in _SCALES if word >= "一"]
 _SCALE = rf"{_any_of(_HAN_SCALES)}|(?:{_any_of(_SCALES)})\b"
 _DIGITS = re.compile(
     r"(?P<minus>(?<![^\s(:=])-[$€£¥]?|\bminus )?"
-    r"(?P<digits>(?<![\d.,])\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*|(?<![^\s($])\.\d+)"
+    r"(?P<digits>(?<![\d.,])\d{1,3}(?:[ ']\d{3}){1,9}(?:[.,]\d{1,40})?(?!\d)"
+    r"|\d{1,40}(?:[.,]\d{1,40}){0,20}|(?<![^\s($])\.\d{1,40})"
     rf"(?:[ -]?(?P<scale>{_SCALE}))?"
 )
 _SPELT = re.compile(

@@ -12,7 +12,8 @@ _LABEL = r"(?:(?:web|sources?|src|refs?|docs?|document|cite|citation|page|result
 _ITEM = rf"{_LABEL}?\d{{1,6}}"
 _MARKER = (
     rf"[\[【［〔] ?(?:(?P<ids>{_ITEM}(?:(?: ?[,;，、،&–-] ?|,? and ){_ITEM}){{0,30}})"
-    rf"(?:(?::\d+)?†[^\[\]】\n]{{0,80}}|, pp?\. ?[\d–-]+)?|{_LABEL}?n|source|citation) ?[\]】］〕]"
+    rf"(?:(?::\d+)?†[^\[\]】\n]{{0,80}}|, pp?\. ?[\d–-]+|: [^\W\d][^\[\]\n]{{0,120}})?"
+    rf"|{_LABEL}?n|source|citation) ?[\]】］〕]"
 )
 MARKER = re.compile(_MARKER, re.IGNORECASE)
 _URL_CHAR = r"[^\s<>\"`()\[\]【】（）“”«»。，、；]"

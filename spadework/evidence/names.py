@@ -11,6 +11,7 @@ from spadework.text.verbatim import UNSPACED, fold
 
 _WORD = regex.compile(rf"(?V1)(?:\p{{Lu}}\.){{2,}}|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+")
 _UNSPACED_RUN = regex.compile(rf"[{UNSPACED}]{{3,}}")
+_FOREIGN_NAME = regex.compile(r"\p{Han}[·・]\p{Han}")
 _ACCENTS = regex.compile(r"[\p{Mn}.]")
 _SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?:;\n|(\"“—])[\W\d_]*$")
 _OPENERS = frozenset(
@@ -25,9 +26,10 @@ _OPENERS = frozenset(
     throughout thus to today together total under unless unlike until upon various via whereas whether while with
     within without yes yet""".split()  # noqa: SIM905
 )
-_ADVERB_OR_PARTICIPLE = regex.compile(
+_COMMON_ENDING = regex.compile(
     r"\w+(?:al|ent|ant|ive|ous|ate|ab|ib|ic|ing|ed|ar|ari|ct|st|ur|ure|ge|in)ly\b"
     r"|\w{3,}(?:ed|ing|own|ilt|orn|eld|ten) (?:a|an|the|as|at|by|for|from|in|on|to|with)\b"
+    r"|\w{4,}(?:tion|sion|ment|ness|ism|ship)s? \p{Ll}"
 )
 
 
@@ -63,9 +65,12 @@ def names_in(text: str) -> list[list[str]]:
     return list(_capitalised_runs(text))
 
 
-def names_found(claim: str, sources: Sequence[Vocabulary]) -> bool:
+def names_found(claim: str, sources: Sequence[Vocabulary], near: Sequence[Vocabulary] = ()) -> bool:
+    """Whether the sources hold every word of every name, and the passages `near` the quotes some word of each."""
     for name in names_in(claim):
         if not all(any(source.has(word) for source in sources) for word in name):
+            return False
+        if near and not any(passage.has(word) for passage in near for word in name):
             return False
         if any(_is_spliced(first, last, sources) for first, last in pairwise(name)):
             return False
@@ -100,7 +105,7 @@ def _is_opener(word: str, text: str, start: int) -> bool:
     if not word.istitle() or "." in word or not _SENTENCE_START.search(text[max(0, start - 12) : start]):
         return False
     lower = word.lower()
-    if lower in _OPENERS or not terms(word) or _ADVERB_OR_PARTICIPLE.match(text, start):
+    if lower in _OPENERS or not terms(word) or _COMMON_ENDING.match(text, start):
         return True
     # In any language, an article or preposition is short, and a word also written in lower case is no name.
     return len(word) <= 2 or f" {lower} " in text[max(0, start - 500) : start + 500]
@@ -121,17 +126,28 @@ def _has_unseen_caseless_run(claim: str, sources: Sequence[Vocabulary]) -> bool:
     """In a script with no capitals, any stretch that no source has may be a name: two words, or three characters."""
     if claim.isascii():
         return False
+    if any(not any(joint in source.text for source in sources) for joint in _FOREIGN_NAME.findall(claim)):
+        return True
     unseen = (
         word.lower() == word.upper() and not any(source.has(word) for source in sources) and bool(terms(word))
         for word in _WORD.findall(claim)
     )
     if _longest_run(list(unseen)) >= 2:
         return True
-    for run in _UNSPACED_RUN.findall(claim):
-        seen = [any(run[at : at + 2] in source.text for source in sources) for at in range(len(run) - 1)]
-        if _longest_run([not (before or after) for before, after in pairwise([False, *seen, False])]) >= 3:
-            return True
-    return False
+    return any(_has_unseen_characters(run, sources) for run in _UNSPACED_RUN.findall(claim))
+
+
+def _has_unseen_characters(run: str, sources: Sequence[Vocabulary]) -> bool:
+    def seen(part: str) -> bool:
+        return any(part in source.text for source in sources)
+
+    pairs = [False, *(seen(run[at : at + 2]) for at in range(len(run) - 1)), False]
+    fresh = "".join(" " if pairs[at] or pairs[at + 1] else char for at, char in enumerate(run))
+    # A paraphrase makes new pairs too, but mostly of characters that the page has.
+    return any(
+        len(stretch) >= 3 and sum(not seen(char) and bool(terms(char)) for char in stretch) >= 2
+        for stretch in fresh.split()
+    )
 
 
 def _longest_run(flags: list[bool]) -> int:

@@ -24,7 +24,7 @@ def wire_schema(node: Any) -> Any:
     if not isinstance(node, dict):
         return node
     node = _simplified(node)
-    notes = [f"{key} {node[key]}" for key in _NOTED if key in node]
+    notes = [f"{key} {node[key]}" for key in _NOTED if key in node and (key, node[key]) != ("format", "date")]
     if isinstance(node.get("type"), list):
         wire: Schema = {"anyOf": [wire_schema(_as_type(node, name)) for name in node["type"]]}
     else:
@@ -35,7 +35,7 @@ def wire_schema(node: Any) -> Any:
         required = node.get("required", ())
         wire["properties"] = {name: each if name in required else nullable(each) for name, each in fields.items()}
         wire |= {"required": list(fields), "additionalProperties": False}
-    if description := " ".join(filter(None, [node.get("description"), notes and f"({', '.join(notes)})"])):
+    if description := " ".join(filter(None, [node.get("description"), f"({', '.join(notes)})" if notes else ""])):
         wire["description"] = description
     return wire
 
@@ -61,6 +61,8 @@ def _simplified(node: Schema) -> Schema:
 
 def _as_type(node: Schema, name: str) -> Schema:
     keys = {"object": ("properties", "required", "additionalProperties"), "array": ("items",)}.get(name, ())
+    if name == "string" and "format" in node:
+        keys = ("format",)
     branch = {"type": name} | {key: node[key] for key in keys if key in node}
     if choices := [choice for choice in node.get("enum", ()) if _JSON_TYPES.get(type(choice)) == name]:
         branch["enum"] = choices
@@ -153,7 +155,8 @@ def _in_words(node: Any) -> str:
     elif node.get("format") == "date":
         words = "date as YYYY-MM-DD"
     else:
-        words = {"boolean": "true or false", "string": "text"}.get(node.get("type", ""), node.get("type", "any value"))
+        kind = str(node.get("type", "any value"))
+        words = {"boolean": "true or false", "string": "text"}.get(kind, kind)
     return f"{words}. {' '.join(node['description'].split())}" if "description" in node else words
 
 

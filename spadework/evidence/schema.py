@@ -86,8 +86,9 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> Schema:
 
 def _parse_yaml(data: bytes) -> Any:
     """YAML 1.2, in which yes, no and 12:30 are text and a duplicate key is an error. Dates stay text too."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
+    from ruamel.yaml.error import YAMLError
 
     class Constructor(SafeConstructor):
         pass
@@ -124,8 +125,10 @@ def _as_json(value: Any) -> Any:
 def _checked(root: Any) -> Schema:
     schema = _as_json(_inlined(root))
     fields = schema.get("properties") if isinstance(schema, dict) else None
-    if not fields or not isinstance(fields, dict) or schema.get("type", "object") != "object":
+    if not fields or not isinstance(fields, dict):
         raise ValueError(f"it must describe an object with properties, such as {_EXAMPLE}")
+    if schema.get("type", "object") != "object":
+        raise ValueError(f"its type must be 'object', not {schema['type']!r}")
     for name, field in fields.items():
         if not name.strip():
             raise ValueError("a field has no name")

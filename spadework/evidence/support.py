@@ -20,6 +20,7 @@ BEARING_SHARE = 0.5
 """How many of a claim's terms its quotes must hold between them."""
 QUESTION_SHARE = 0.3
 SHORT_ANSWER_TERMS = 3
+NEARBY_SENTENCES = 4
 QUOTE_CHARS = 700
 
 _YES_OR_NO = re.compile(
@@ -29,6 +30,8 @@ _YES_OR_NO = re.compile(
 _QUOTATION = re.compile(
     r'"([^"]+)"|[“„]([^“”„]+)[”“]|«([^«»]+)»|「([^「」]+)」|(?<!\w)[\'‘]((?:[^\'‘’]|(?<=\w)[\'’](?=\w))+)[\'’](?!\w)'
 )
+_DENIAL = re.compile(r"\b(?:not(?! only)|never|cannot)\b|n['’]t\b")
+_ANY_DENIAL = re.compile(r"\b(?:no[tnr]?|none|never|neither|cannot|without|un\w+|fail\w*|lack\w*)\b|n['’]t\b", re.I)
 _OMISSION = re.compile(r"\.{3}|…|\[[^\[\]]*\]")
 
 
@@ -80,10 +83,19 @@ class Source:
 
     def figures_for(self, wanted: set[str], quoted: range) -> set[Decimal]:
         """The figures in the quote and in sentences on the rest of the claim. A long page has most small numbers."""
-        rest = {term for term in wanted - self.terms_of(quoted) if not any(map(str.isdigit, term))}
-        others = (range(index, index + 1) for index, held in enumerate(self.sentence_terms) if held & rest)
-        texts = [self.document.title, self.document.date or "", self.excerpt(quoted), *map(self.excerpt, others)]
+        texts = [self.document.title, self.document.date or "", self.excerpt(quoted), *self._on_rest(wanted, quoted)]
         return figures_stated(" ; ".join(texts))
+
+    def surroundings(self, wanted: set[str], quoted: range) -> Vocabulary:
+        """Where a quote's "he" or "it" may be named: nearby, in the page's opening, or on the rest of the claim."""
+        nearby = range(len(self.spans))[max(0, quoted.start - NEARBY_SENTENCES) : quoted.stop + 1]
+        opening = range(len(self.spans))[:NEARBY_SENTENCES]
+        texts = [self.document.title, self.excerpt(opening), self.excerpt(nearby), *self._on_rest(wanted, quoted)]
+        return Vocabulary("\n".join(texts))
+
+    def _on_rest(self, wanted: set[str], quoted: range) -> list[str]:
+        rest = {term for term in wanted - self.terms_of(quoted) if not any(map(str.isdigit, term))}
+        return [self.text[a:b] for (a, b), held in zip(self.spans, self.sentence_terms, strict=True) if held & rest]
 
 
 def judge(claim: str, sources: Sequence[Source], question: str = "") -> list[Support]:
@@ -109,11 +121,13 @@ def judge(claim: str, sources: Sequence[Source], question: str = "") -> list[Sup
 
 
 def _copied(claim: str, source: Source, *, whole: bool) -> str:
-    """The source's text if the claim copies it. A few words count only if they are a whole sentence there."""
+    """The source's sentences if the claim copies them. A few words count only if they are a whole sentence there."""
     span = find_quote(claim, source.text) if any(map(str.isalnum, claim)) else None
     if span is None or (whole and span not in source.spans):
         return ""
-    return source.text[span[0] : span[1]]
+    # The rest of the sentence is shown too, since it may deny the part that was copied.
+    touched = [(start, end) for start, end in source.spans if start < span[1] and end > span[0]]
+    return source.text[touched[0][0] : touched[-1][1]]
 
 
 def _bears(claim: str, wanted: set[str], quoted: set[str], cited: int) -> bool:
@@ -121,12 +135,14 @@ def _bears(claim: str, wanted: set[str], quoted: set[str], cited: int) -> bool:
     if not shared or len(shared) < min(2, len(wanted) / 2) or len(shared) < BEARING_SHARE * len(wanted) / (cited + 1):
         return False
     # A quote that only names the subject says nothing on what is claimed of it.
-    said = wanted.difference(*(terms(" ".join(name)) for name in names_in(claim)))
+    said = _besides_names(claim, wanted)
     return bool(said & shared) or not said or (len(said) <= 2 and len(names_in(claim)) > 1 and wanted - said <= shared)
 
 
 def _on_topic(question: set[str], quoted: set[str], titles: set[str]) -> bool:
-    return len(question & (quoted | titles)) >= QUESTION_SHARE * len(question)
+    """Whether a short answer's quote is on the question. The page's title may stand in for its subject alone."""
+    held = question & (quoted | titles) if (question - titles) & quoted else question & quoted
+    return len(held) >= QUESTION_SHARE * len(question) and (held >= question & titles)
 
 
 def _details_found(claim: str, wanted: set[str], sources: Sequence[Source], windows: Sequence[range]) -> bool:
@@ -136,11 +152,20 @@ def _details_found(claim: str, wanted: set[str], sources: Sequence[Source], wind
     claim = BARE_URL.sub(" ", claim)
     if not all(any(source.states(words) for source in sources) for words in _quotations(claim)):
         return False
+    quotes = [source.excerpt(window) for source, window in zip(sources, windows, strict=True)]
+    if _DENIAL.search(claim) and not any(map(_ANY_DENIAL.search, quotes)):
+        return False
     if figures := figures_claimed(claim):
         stated = set().union(*(each.figures_for(wanted, at) for each, at in zip(sources, windows, strict=True)))
         if any(figure.isdisjoint(stated) for figure in figures):
             return False
-    return names_found(claim, [source.vocabulary for source in sources])
+    said = _besides_names(claim, wanted)
+    near = [each.surroundings(said, at) for each, at in zip(sources, windows, strict=True)]
+    return names_found(claim, [source.vocabulary for source in sources], near)
+
+
+def _besides_names(claim: str, wanted: set[str]) -> set[str]:
+    return wanted.difference(*(terms(" ".join(name)) for name in names_in(claim)))
 
 
 def _quotations(claim: str) -> list[str]:

@@ -60,6 +60,18 @@ def test_a_marker_after_the_full_stop_belongs_to_the_sentence_before():
     assert verdicts(f"{FACT}.\n[1]") == [(1, True)]
 
 
+def test_a_name_from_elsewhere_on_the_page_does_not_count():
+    text = "Rain fell. " * 6 + "The mill stands in Port Ellen. " + "Snow fell. " * 6 + "Dunmore has a fair."
+    sources = {1: Document(url="u", title="", text=text)}
+    answer = "The mill stands in Port Ellen today [1]. The mill stands in Dunmore [1]."
+    assert verdicts(answer, sources) == [(1, True), (1, False)]
+
+
+def test_a_copied_part_is_quoted_with_its_whole_sentence():
+    page = Document(url="u", title="", text="Some doubt that the old mill ground barley all year.")
+    assert check_answer("The old mill ground barley [1]", {1: page}).citations[0].quote == page.text
+
+
 def test_equal_citations_are_listed_once():
     assert verdicts(f"{FACT} [1].\n{FACT} [1].") == [(1, True)]
 
@@ -117,6 +129,7 @@ def test_a_retrieved_url_stays_when_it_is_the_answer():
         ),
         (f"{FACT}.\n\n**Sources:**\n- {MILL.url}", []),
         (f"{FACT}.\nSource: [1]", []),
+        (f"{FACT}. Sources: [1: Stone Mill]", []),
         (f"{FACT}. [5]\n\n## References\n[5] {MILL.url}", []),
         (f"{FACT}.[^2]\n\n[^2]: {MILL.url}", []),
     ],
@@ -158,6 +171,7 @@ def test_a_supported_claim_is_verified(claim):
         "The road passes the North Bridge",
         'A survey called it "the oldest mill on the coast"',
         "Stone Mill is haunted",
+        "The mill was not founded in 1869",
         "Its tower is 42 metres tall.",
         "Bananas ripen quickly",
     ],
@@ -223,7 +237,7 @@ def test_any_answer_cites_only_retrieved_sources_verbatim():
     rng = random.Random(2)
     parts = [
         *MILL.text.split(),
-        *'[1] [2] [9] [1-3] [n] ( ) [ ] - . Sources: 【2】 " ** [x]('.split(),
+        *'[1] [2] [9] [1-3] [n] ( ) [ ] - . Sources: 【2】 " ** [x]('.split(),  # noqa: SIM905
         "\n",
         "\n\n",
         MILL.url,
