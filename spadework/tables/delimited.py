@@ -66,12 +66,15 @@ def _explained(error: csv.Error, number: int) -> InputError:
     return _StrayQuote(f"line {number} has a quote that does not close at the end of its value: {advice}")
 
 
-def read_delimited(file: TextFile, wanted: Sequence[str], delimiters: str) -> Table:
+def read_delimited(file: TextFile, wanted: Sequence[str], *, tabs: bool) -> Table:
+    """With `tabs`, another delimiter counts only where it splits the header."""
     declared = _DECLARATION.fullmatch(next(iter(file), ""))
-    samples = {delimiter: _Dialect(delimiter).top(file) for delimiter in (declared[1] if declared else delimiters)}
+    samples = {delimiter: _Dialect(delimiter).top(file) for delimiter in (declared[1] if declared else "\t;,|")}
+    if tabs and not declared and not _is_misnamed_tsv(samples, wanted):
+        samples = {"\t": samples["\t"]}
     dialect = _Dialect(max(samples, key=lambda delimiter: _fit(samples[delimiter], wanted)))
     header = find_header(samples[dialect.delimiter], wanted, "line")
-    if len(header.cells) == 1 and dialect.delimiter != "\t":
+    if len(header.cells) == 1 and not tabs:
         dialect = _Dialect(_ONE_COLUMN)
     elif header.spaced:
         dialect = replace(dialect, spaced=True)
@@ -84,6 +87,16 @@ def read_delimited(file: TextFile, wanted: Sequence[str], delimiters: str) -> Ta
             with suppress(InputError):
                 return _read(file, plain, header, wanted)
         raise
+
+
+def _is_misnamed_tsv(samples: dict[str, list[Line]], wanted: Sequence[str]) -> bool:
+    if named_header(samples["\t"], wanted) or any(len(line.cells) > 1 for line in samples["\t"]):
+        return False
+    return any(named_header(lines, wanted) or _splits_header(lines) for lines in samples.values())
+
+
+def _splits_header(lines: Sequence[Line]) -> bool:
+    return any(1 < len(lines[0].cells) == len(line.cells) and not lines[0].spaced for line in lines[1:])
 
 
 def _read(file: TextFile, dialect: _Dialect, header: Line, wanted: Sequence[str]) -> Table:
@@ -99,7 +112,7 @@ def _fit(lines: Sequence[Line], wanted: Sequence[str]) -> tuple[int, ...]:
     return (
         header.hits(wanted) if header else 0,
         header is not None and len(header.cells) > 1,
-        bool(split) and split[0] is lines[0] and not split[0].spaced and widths[len(split[0].cells)] > 1,
+        _splits_header(lines),
         len(split),
         max(widths.values(), default=0),
         sum(not line.spaced for line in split),

@@ -52,8 +52,9 @@ def named_header(lines: Sequence[Line], wanted: Sequence[str]) -> Line | None:
     """The top row with the most wanted names. A row under one as full as itself is data, whatever it says."""
     candidates = []
     widest = 1
-    for line in lines[:_TITLE_ROWS]:
-        if line.hits(wanted) and (widest == 1 or len(line.filled) > widest or line.gap):
+    for at, line in enumerate(lines[:_TITLE_ROWS]):
+        under_title = widest == 1 and (at < 2 or lines[at - 1].wordy)
+        if line.hits(wanted) and (under_title or len(line.filled) > widest or line.gap):
             candidates.append(line)
         widest = max(widest, len(line.filled))
     return max(candidates, key=lambda line: (line.hits(wanted), len(line.filled) > 1), default=None)
@@ -73,20 +74,32 @@ def _under_title(lines: Sequence[Line], unit: str) -> Line | None:
     """The first full row, if the rows above it are a title."""
     [(width, _)] = Counter(line.extent for line in reversed(lines)).most_common(1)
     at = next((at for at, line in enumerate(lines[:_TITLE_ROWS]) if line.extent >= width), 0)
-    if at == 0 or at == len(lines) - 1:
+    if at == 0:
+        return lines[1] if _is_group_heading(lines) else None
+    if at == len(lines) - 1:
         return None
     above, header, body = lines[:at], lines[at], lines[at + 1 :]
     set_apart = header.gap > body[0].gap
     if not all(_is_caption(line) or (set_apart and len(line.filled) <= 2) for line in above):
         return None
-    heads_figures = not header.has_figure and all(line.has_figure for line in body[:3])
-    if heads_figures and (set_apart or at == 1 or above[0].wordy):
+    if _heads_figures(header, body) and (set_apart or at == 1 or above[0].wordy):
         return header
     if header.spaced and not above[0].wordy and not set_apart:
         return None  # One column of values such as "Paris, France".
     if not header.spaced and not header.has_figure and (set_apart or above[0].wordy or (width > 2 and at == 1)):
         return header
     raise _title_or_header(above[0], header, unit)
+
+
+def _heads_figures(header: Line, body: Sequence[Line]) -> bool:
+    return not header.has_figure and all(line.has_figure for line in body[:3])
+
+
+def _is_group_heading(lines: Sequence[Line]) -> bool:
+    """Whether the first row only groups the columns that the second names, as merged cells do."""
+    if len(lines) < 4 or not lines[0].cells[0].strip():
+        return False
+    return len(lines[0].filled) <= len(lines[1].filled) - 2 and _heads_figures(lines[1], lines[2:])
 
 
 def _is_caption(line: Line) -> bool:
@@ -96,9 +109,11 @@ def _is_caption(line: Line) -> bool:
 
 def _check_first_is_header(lines: Sequence[Line], unit: str) -> None:
     first = lines[0]
-    if len(lines) > 2 and len(first.filled) == 1 and first.wordy:
-        for line, following in zip(lines[1:4], lines[2:5], strict=False):
-            if line.gap > following.gap and not line.wordy:
+    if len(first.filled) == 1:
+        for above, line, following in zip(lines[:4], lines[1:], lines[2:], strict=False):
+            is_title = (first.wordy or above is first) and " " in above.filled[0] and line.gap > following.gap
+            is_note = ": " in first.filled[0] and ": " not in line.filled[0]
+            if (is_title or is_note) and not line.wordy:
                 raise _title_or_header(first, line, unit)
     is_address = any(re.match(r"https?://\S+$", cell) for cell in first.filled)
     is_question = all(line.filled[-1].endswith("?") for line in lines[:2])

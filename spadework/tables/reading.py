@@ -37,9 +37,9 @@ def _from_file(path: Path, encoding: str | None, wanted: Sequence[str]) -> Table
         raise InputError("it is a folder or a pipe, not a file")
     match path.suffix.lower():
         case ".csv":
-            return read_delimited(TextFile(path, encoding), wanted, "\t;,|")
+            return read_delimited(TextFile(path, encoding), wanted, tabs=False)
         case ".tsv":
-            return read_delimited(TextFile(path, encoding), wanted, "\t")
+            return read_delimited(TextFile(path, encoding), wanted, tabs=True)
         case ".jsonl" | ".ndjson":
             return read_json_lines(TextFile(path, encoding), wanted)
         case ".txt":

@@ -52,15 +52,15 @@ def _parsed(file: TextFile) -> Iterator[tuple[int, Any]]:
 def read_plain_list(file: TextFile, wanted: Sequence[str]) -> Table:
     """One value a line, or what a spreadsheet saves as tab-delimited text."""
     top = list(islice(_values(file), 5))
-    if len(top) > 1 and all("\t" in value.strip() for _, value in top[:2]):
-        return read_delimited(file, wanted, "\t")
+    if len(top) > 1 and all("\t" in value for _, value in top[:2]):
+        return read_delimited(file, wanted, tabs=True)
     if top and folded(top[0][1]) in map(folded, wanted):
-        return read_records(islice(_values(file), 1, None), [top[0][1].strip()], "line")
+        return read_records(islice(_values(file), 1, None), [top[0][1]], "line")
     return _not_empty(read_records(_values(file), wanted, "line"))
 
 
 def _values(file: TextFile) -> Iterator[tuple[int, str]]:
-    return ((number, line.rstrip("\r\n")) for number, line in enumerate(file, 1) if line.strip())
+    return ((number, line.strip()) for number, line in enumerate(file, 1) if line.strip())
 
 
 def _not_empty(table: Table) -> Table:

@@ -21,9 +21,13 @@ class TextFile:
         try:
             with self.path.open(encoding=encoding, newline="") as file:
                 for number, line in enumerate(file, 1):
-                    if number == 1 and "\0" in line:
-                        raise InputError(f"line 1 is not {encoding} text: {_ADVICE}")
-                    yield line.removeprefix("\ufeff") if number == 1 else line
+                    if number == 1:
+                        if "\0" in line:
+                            raise InputError(f"line 1 is not {encoding} text: {_ADVICE}")
+                        line = line.removeprefix("\ufeff")
+                        if line.startswith("```"):
+                            raise InputError("line 1 opens a Markdown code block: delete the lines with ```")
+                    yield line
         except LookupError as error:
             raise InputError(f"--encoding {encoding!r} is not a known encoding; try cp1252 or utf-16") from error
         except UnicodeError as error:

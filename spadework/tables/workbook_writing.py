@@ -71,7 +71,7 @@ def _cell(sheet: Any, value: Any) -> Any:
 def _is_native(value: Any) -> bool:
     """Whether a spreadsheet holds the value as it is. It has no time zones, and rounds long ids."""
     if isinstance(value, int):
-        return abs(value) < 10**_MAX_DIGITS
+        return len(cell_text(abs(value))) <= _MAX_DIGITS
     if isinstance(value, float):
         return abs(value) < float("inf")
     if isinstance(value, Decimal):
