@@ -81,10 +81,13 @@ class Source:
                     best, best_score = window, score
         return best
 
-    def figures_for(self, wanted: set[str], quoted: range) -> set[Decimal]:
+    def figures_for(self, wanted: set[str], quoted: range, claimed: set[Decimal]) -> set[Decimal]:
         """The figures in the quote and in sentences on the rest of the claim. A long page has most small numbers."""
-        texts = [self.document.title, self.document.date or "", self.excerpt(quoted), *self._on_rest(wanted, quoted)]
-        return figures_stated(" ; ".join(texts))
+        quote = self.excerpt(quoted)
+        # A figure in the quote that the claim leaves out may be the true one, so another sentence needs to fit better.
+        has_rival = any(figure.isdisjoint(claimed) for figure in figures_claimed(quote))
+        others = self._on_rest(wanted, quoted, least=2 if has_rival else 1)
+        return figures_stated(" ; ".join([self.document.title, self.document.date or "", quote, *others]))
 
     def surroundings(self, wanted: set[str], quoted: range) -> Vocabulary:
         """Where a quote's "he" or "it" may be named: nearby, in the page's opening, or on the rest of the claim."""
@@ -93,9 +96,10 @@ class Source:
         texts = [self.document.title, self.excerpt(opening), self.excerpt(nearby), *self._on_rest(wanted, quoted)]
         return Vocabulary("\n".join(texts))
 
-    def _on_rest(self, wanted: set[str], quoted: range) -> list[str]:
+    def _on_rest(self, wanted: set[str], quoted: range, least: int = 1) -> list[str]:
         rest = {term for term in wanted - self.terms_of(quoted) if not any(map(str.isdigit, term))}
-        return [self.text[a:b] for (a, b), held in zip(self.spans, self.sentence_terms, strict=True) if held & rest]
+        sentences = zip(self.spans, self.sentence_terms, strict=True)
+        return [self.text[start:end] for (start, end), held in sentences if len(held & rest) >= least]
 
 
 def judge(claim: str, sources: Sequence[Source], question: str = "") -> list[Support]:
@@ -156,7 +160,10 @@ def _details_found(claim: str, wanted: set[str], sources: Sequence[Source], wind
     if _DENIAL.search(claim) and not any(map(_ANY_DENIAL.search, quotes)):
         return False
     if figures := figures_claimed(claim):
-        stated = set().union(*(each.figures_for(wanted, at) for each, at in zip(sources, windows, strict=True)))
+        claimed = {value for figure in figures for value in figure}
+        stated = set().union(
+            *(each.figures_for(wanted, at, claimed) for each, at in zip(sources, windows, strict=True))
+        )
         if any(figure.isdisjoint(stated) for figure in figures):
             return False
     said = _besides_names(claim, wanted)
