@@ -1,6 +1,7 @@
 """The private server's SQLite database. It holds only history for the UI, so a damaged one is set aside."""
 
 import asyncio
+import re
 import sqlite3
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, closing, suppress
@@ -59,7 +60,7 @@ class TakingTurns(AioSqliteConfiguration):
 
 async def prepare(folder: Path) -> None:
     path, migrated = folder / DATABASE, folder / _MIGRATED
-    if is_damaged(folder) or not _opens(path):
+    if is_damaged(folder) or not migrated.exists() or not _opens(path):  # Also a first start that was cut short.
         _set_aside(folder)
     set_database_config(TakingTurns(Path(DATABASE)))  # Relative, as a home's name need not be valid in a URL.
 
@@ -90,11 +91,8 @@ def _opens(path: Path) -> bool:
 
 def _is_damage(error: BaseException) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The low byte is the primary result code.
-    return (
-        code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-        or "no such table: flow" in str(error)
-        or ("no such table: alembic_version" in str(error))
-    )
+    emptied = re.search(r"no such table: (alembic_version|flow|flow_run)$", str(error))
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or bool(emptied)
 
 
 def _set_aside(folder: Path) -> None:

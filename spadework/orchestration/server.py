@@ -22,6 +22,8 @@ _LOG = "server.log"
 _START_TIMEOUT_S = 180
 _STOP_TIMEOUT_S = 10
 _POLL_S = 0.05
+_ATTEMPTS = 2
+_MAX_LOG_BYTES = 1_000_000
 # The server needs no vendor's key and none of the user's Prefect settings, so it gets only these.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT")
 
@@ -33,13 +35,14 @@ def ensure_server(notify: Callable[[str], None], folder: Path | None = None) -> 
     """The server, started if need be. It stays up while this process lives."""
     folder = folder or default_folder()
     deadline = time.monotonic() + _START_TIMEOUT_S
-    child = launch_server(notify, folder)
+    child, failures = launch_server(notify, folder), 0
     while not (server := running_server(folder)):
-        if time.monotonic() > deadline or (child and child.poll()):
-            raise SpadeworkError(f"The Prefect server did not start: see {folder / _LOG}, or set PREFECT_API_URL")
         time.sleep(_POLL_S)
-        if not child or child.returncode == 0:  # Another server held the folder, and may have gone since.
-            child = launch_server(notify, folder)
+        if not child or child.poll() is not None:  # It failed, or another server held the folder and may have gone.
+            failures += bool(child and child.returncode)
+            child = launch_server((lambda _: None) if child else notify, folder) if failures < _ATTEMPTS else None
+        if failures == _ATTEMPTS or time.monotonic() > deadline:
+            raise SpadeworkError(f"The Prefect server did not start: see {folder / _LOG}, or set PREFECT_API_URL")
     return server
 
 
@@ -98,6 +101,8 @@ def _server_process(folder: Path, server: Server | None) -> psutil.Process | Non
 
 def _spawn(folder: Path) -> subprocess.Popen[bytes]:
     with (folder / _LOG).open("ab") as log:
+        if log.tell() > _MAX_LOG_BYTES:
+            log.truncate(0)
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", _DAEMON, str(folder), str(settings().server_idle_s)],
             cwd=folder,

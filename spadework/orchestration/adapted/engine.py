@@ -13,11 +13,11 @@ from uuid import UUID, uuid4
 from prefect import Flow
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import FlowRunCreate, TaskRunCreate
-from prefect.client.schemas.objects import FlowRun, TaskRunResult
+from prefect.client.schemas.objects import FlowRun, State, TaskRunResult
 from prefect.context import FlowRunContext, TagsContext, TaskRunContext
 from prefect.flow_engine import FlowRunEngine, FlowRunTimeoutError
 from prefect.results import ResultStore
-from prefect.states import Completed, Failed, Running, State, to_state_create
+from prefect.states import Completed, Failed, Running, to_state_create
 from prefect.transactions import Transaction
 from prefect.utilities.callables import call_with_parameters, get_call_parameters
 from pydantic_core import from_json, to_json

@@ -12,7 +12,7 @@ from uuid import UUID
 import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun, ServerDefaultResultStorage
-from prefect.context import SettingsContext
+from prefect.context import SettingsContext, get_settings_context
 from prefect.settings import Settings
 
 from spadework.errors import SpadeworkError
@@ -145,7 +145,9 @@ class Link:
                 self._attempted.wait(timeout_s)
 
     def _send_forever(self, settings: Settings) -> None:
-        SettingsContext.__var__.set(SettingsContext.model_construct(settings=settings))
+        SettingsContext.__var__.set(
+            SettingsContext.model_construct(profile=get_settings_context().profile, settings=settings)
+        )
         while self._queued.wait():
             self._hurry.wait(_BATCH_WAIT_S)
             self._hurry.clear()

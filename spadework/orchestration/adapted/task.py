@@ -22,6 +22,8 @@ from spadework.settings import home, settings
 class LiveTask(Task[..., Any]):
     """Outside any transaction, since a task within another's keeps its result only if the outer one succeeds."""
 
+    cache_policy: Any
+
     def __init__(self, fn: Any, name: str, run_name: str, *, checkpointed: bool) -> None:
         super().__init__(
             fn,
@@ -63,7 +65,7 @@ class LiveTask(Task[..., Any]):
             raise TypeError(f"{self.name}.map needs a list to map over")
         shared = {name: value.unwrap() if isinstance(value, unmapped) else value for name, value in arguments.items()}
         calls = [shared | dict(zip(mapped, items, strict=True)) for items in zip(*mapped.values(), strict=True)]
-        return PrefectFutureList(
+        return PrefectFutureList(  # type: ignore[abstract]
             [self.submit(*(call[i] for i in range(len(args))), **{n: call[n] for n in kwargs}) for call in calls]
         )
 
