@@ -22,7 +22,7 @@ from spadework.errors import CallError, InputError
 from spadework.settings import home
 from spadework.text.terms import terms
 
-FORMAT = 1  # Raise this when the schema, the terms or the parsing of files changes.
+FORMAT = 2  # Raise this when the schema, the terms or the parsing of files changes.
 _WRITER_BYTES = 128_000_000
 _SITE = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/@]*@)?([^/:?#]*)(?::\d+)?([^?#]*)")
 
@@ -130,9 +130,13 @@ def _add_file(writer: tantivy.IndexWriter, root: Path, name: str, stamp: str) ->
                 count += 1
     except (InputError, CallError, OSError) as error:
         writer.delete_documents_by_term("file", key)
-        problem = error.strerror if isinstance(error, OSError) else str(error).replace(f"{root}/", "")
-        return FileRecord(stamp, problem=(problem or "cannot be read").encode(errors="replace").decode())
+        return FileRecord(stamp, problem=_problem(error, root / name if root.is_dir() else root))
     return FileRecord(stamp, content.hexdigest(), count, "" if count else "holds no text")
+
+
+def _problem(error: Exception, path: Path) -> str:
+    message = (error.strerror or "cannot be read") if isinstance(error, OSError) else str(error)
+    return message.replace(path.as_uri(), "it").replace(str(path), "it").encode(errors="replace").decode()
 
 
 def _entry(document: Document, stored: bytes, file: str, position: int) -> tantivy.Document:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 
 import tantivy
 from tantivy import Occur
@@ -17,9 +16,15 @@ from spadework.text.terms import terms
 Address = tuple[int, int]
 Scores = dict[Address, float]
 
+_DIRECT_HITS = 500  # Far above any limit, as many entries may share one URL.
 _CANDIDATES = 50
 _READ_CHARS = 1500
-W = dict(title=0.2, phrase=0.2, named=0.5, link=0.5, rest=0.5, hop=0.5, seeds=3, decay=2.0, back=0.3, common=1.0)
+_SEEDS = 3
+# Weights, where the best direct hit scores 1.
+_IN_TITLE = 0.2
+_NAMED_BY_QUESTION = 0.5
+_NAMED_BY_HIT = 0.9
+_COMPLETES_HIT = 0.6
 
 
 class Search:
@@ -32,19 +37,19 @@ class Search:
         self._terms = terms(query.query)[: 4 * MAX_QUERY_TERMS]
         self._filters = self._domain_filters(query.domains)
         self._entries: dict[Address, tantivy.Document] = {}
-        self._wanted = max(_CANDIDATES, query.limit * 3)
 
     def ranked(self) -> Iterable[Document]:
+        """Entries, best first. Each is read only when it is asked for."""
         matching = self._matching(self._terms)
-        direct = self._run(matching, self._wanted)
+        direct = self._run(matching, _DIRECT_HITS)
         best = max(direct.values(), default=1.0)
         scores = {address: score / best for address, score in direct.items()}
         for address, weight in self._mentioned(self._question, matching).items():
-            scores[address] = scores.get(address, 0) + W["named"] * weight
-        seeds = self._in_order(scores)[: int(W["seeds"])]
+            scores[address] = scores.get(address, 0) + _NAMED_BY_QUESTION * weight
+        seeds = self._in_order(scores)[:_SEEDS]
         hops: Scores = {}
         for seed in seeds:
-            trust = (scores[seed] / scores[seeds[0]]) ** W["decay"]
+            trust = (scores[seed] / scores[seeds[0]]) ** 2
             for address, gain in self._second_hop(seed, matching, best).items():
                 hops[address] = max(hops.get(address, 0), trust * gain)
         for address, gain in hops.items():
@@ -53,21 +58,17 @@ class Search:
         return map(self._document, dict.fromkeys(seeds[:1] + self._in_order(scores)))
 
     def _second_hop(self, seed: Address, matching: tantivy.Query, best: float) -> Scores:
-        """Pages that a hit mentions or that mention it, and those that hold the part of the question it lacks."""
+        """Pages that a hit mentions, and those that hold the part of the question it lacks."""
         document = self._document(seed)
         text = document.text
         if len(text) > _READ_CHARS:
             text = "\n".join(quote.text for _, quote in best_sentences([document], self._question, _READ_CHARS))
         known = set(terms(f"{document.title} {text}"))
         missing = self._matching([term for term in self._terms if term not in known])
-        gains = {address: W["rest"] * score / best for address, score in self._run(missing, _CANDIDATES).items()}
+        gains = {address: _COMPLETES_HIT * score / best for address, score in self._run(missing, _CANDIDATES).items()}
         for address, weight in self._mentioned(text, matching).items():
             if self._name(address) != self._name(seed):
-                gains[address] = gains.get(address, 0) * (1 + W["hop"]) + W["link"] * weight
-        if name := terms(self._name(seed)):
-            citing = _all(_flat(self._phrase(name)), missing)
-            for address, score in self._run(citing, _CANDIDATES).items():
-                gains[address] = gains.get(address, 0) + W["back"] * score / best
+                gains[address] = gains.get(address, 0) + _NAMED_BY_HIT * weight
         gains.pop(seed, None)
         return gains
 
@@ -89,13 +90,12 @@ class Search:
         if not found:
             return 0.0
         uses = self._searcher.search(self._phrase(found), 1).count  # type: ignore[attr-defined]
-        return float(1 - math.log(max(uses, 1)) / math.log(self._searcher.num_docs + 20)) ** W["common"]
+        return 1 - math.log(max(uses, 1)) / math.log(self._searcher.num_docs + 20)
 
     def _matching(self, wanted: Sequence[str]) -> tantivy.Query:
         """Built from terms, so nothing in a question is ever read as query syntax."""
         clauses = [self._term("text", term) for term in dict.fromkeys(wanted)]
-        clauses += [tantivy.Query.boost_query(self._term("title", term), W["title"]) for term in dict.fromkeys(wanted)]
-        clauses += [tantivy.Query.boost_query(self._phrase(p), W["phrase"]) for p in dict.fromkeys(pairwise(wanted))]
+        clauses += [tantivy.Query.boost_query(self._term("title", term), _IN_TITLE) for term in dict.fromkeys(wanted)]
         return _any(clauses)
 
     def _term(self, field: str, term: str) -> tantivy.Query:
@@ -138,10 +138,6 @@ class Search:
 
 def _any(queries: Iterable[tantivy.Query]) -> tantivy.Query:
     return tantivy.Query.boolean_query([(Occur.Should, query) for query in queries])
-
-
-def _all(*queries: tantivy.Query) -> tantivy.Query:
-    return tantivy.Query.boolean_query([(Occur.Must, query) for query in queries])
 
 
 def _flat(query: tantivy.Query) -> tantivy.Query:

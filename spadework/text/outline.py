@@ -11,8 +11,10 @@ from spadework.text.sentences import Span, split_sentences, starts_paragraph
 from spadework.text.terms import terms
 
 PREFIX_CHARS = 4
-_CACHED_CHARS = 12_000_000
+_CACHE_WEIGHT = 16_000_000
 _MAX_PARAGRAPH_SENTENCES = 12
+_UNMASKED = re.compile(rb"\0+")
+_TRIMMED = re.compile(r"\S(?:.*\S)?", re.DOTALL)
 _TABLE_RULE = re.compile(r"[|:\s-]+")
 
 
@@ -22,7 +24,6 @@ class Outline:
     def __init__(self, text: str) -> None:
         self.text = text
         self.spans: list[Span] = split_sentences(text)
-        self.terms = [tuple(terms(text[start:end])) for start, end in self.spans]
         self.postings: dict[str, list[int]] = defaultdict(list)
         self.by_prefix: dict[str, list[str]] = defaultdict(list)
         self.paragraphs: list[range] = []
@@ -35,20 +36,29 @@ class Outline:
     def sentence(self, number: int) -> str:
         return self.text[slice(*self.spans[number])]
 
-    def overlapping(self, spans: Sequence[Span]) -> set[int]:
-        """The sentences that lie, for the most part, inside these spans."""
-        shown = bytearray(len(self.text) if spans else 0)
-        for start, end in spans:
-            shown[start:end] = b"\1" * len(shown[start:end])
-        return {
-            n
-            for n, (start, end) in enumerate(self.spans if spans else ())
-            if shown.count(1, start, end) * 2 > end - start
-        }
+    def is_label(self, number: int) -> bool:
+        """A heading or a table's header: it explains other lines, and says little alone."""
+        start, end = self.spans[number]
+        heads_table = number in self.headers.get(number + 1, ()) or bool(_TABLE_RULE.fullmatch(self.text, start, end))
+        return self.text[start] == "#" or heads_table or number in self.headers.get(number + 2, ())
+
+    def unseen(self, shown: Sequence[Span]) -> dict[int, Span]:
+        """The sentences that lie outside these spans. Of one that was shown in part, the longest rest."""
+        if not shown:
+            return dict(enumerate(self.spans))
+        mask = bytearray(len(self.text))
+        for start, end in shown:
+            mask[start:end] = b"\1" * len(mask[start:end])
+        rests = {}
+        for number, span in enumerate(self.spans):
+            runs = [run.span() for run in _UNMASKED.finditer(mask, *span)]
+            if runs and (rest := _TRIMMED.search(self.text, *max(runs, key=lambda run: run[1] - run[0]))):
+                rests[number] = rest.span()
+        return rests
 
     def _index_terms(self) -> None:
-        for number, found in enumerate(self.terms):
-            for term in dict.fromkeys(found):
+        for number, (start, end) in enumerate(self.spans):
+            for term in dict.fromkeys(terms(self.text[start:end])):
                 self.postings[term].append(number)
         for term in self.postings:
             if len(term) >= PREFIX_CHARS and term.isalpha():
@@ -84,8 +94,11 @@ class Outline:
                 self.headers[number] = header
 
 
-@cached(
-    LRUCache(_CACHED_CHARS, getsizeof=lambda page: len(page.text) + 20 * len(page.spans) + 200), lock=threading.Lock()
-)
+def _weight(page: Outline) -> int:
+    """Roughly, tens of bytes."""
+    return len(page.text) + 20 * (len(page.spans) + len(page.postings)) + 200
+
+
+@cached(LRUCache(_CACHE_WEIGHT, getsizeof=_weight), lock=threading.Lock())
 def outline(text: str) -> Outline:
     return Outline(text)

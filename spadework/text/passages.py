@@ -2,10 +2,12 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from spadework.documents import Document
 from spadework.text.outline import Outline, outline
-from spadework.text.ranking import Place, Scores, W, score_sentences
+from spadework.text.ranking import Place, Scores, score_sentences
 from spadework.text.selection import Passage, Selection, shorten
 from spadework.text.sentences import Span
 from spadework.tokens import count_tokens
@@ -14,6 +16,8 @@ __all__ = ["Passage", "best_passages", "best_sentences", "narrow", "snippets"]
 
 _MAX_CHARS_PER_TOKEN = 12
 _QUOTE_CANDIDATES = 30
+_WORTH_QUOTING = 0.4  # Of the best sentence's score.
+_KEPT_FOR_BEST = 0.6  # The part of a budget that goes by score alone.
 
 
 def best_passages(text: str, query: str, max_tokens: int, *, skip: Sequence[Span] = ()) -> list[Passage]:
@@ -33,7 +37,11 @@ def best_sentences(documents: Sequence[Document], query: str, max_chars: int) ->
     pages = [outline(document.text) for document in documents]
     scores = score_sentences(pages, query)
     quotes: dict[str, tuple[int, Passage]] = {}
-    for page, number in _best_first(pages, scores)[:_QUOTE_CANDIDATES]:
+    leaders = _best_first(pages, scores)[:_QUOTE_CANDIDATES]
+    leaders = [(page, number) for page, number in leaders if not pages[page].is_label(number)] or leaders
+    for page, number in leaders:
+        if scores[page, number] < _WORTH_QUOTING * scores[leaders[0]]:
+            continue
         text, span = pages[page].text, pages[page].spans[number]
         start, end = span if quotes else shorten(text, span, max_chars, len)
         if 0 < end - start <= max_chars and text[start:end] not in quotes:
@@ -48,12 +56,13 @@ def narrow(text: str, queries: Sequence[str], max_tokens: int) -> list[Passage]:
         return _whole(text, 0.0)
     pages = [outline(text)]
     each = [score_sentences(pages, query) for query in queries]
-    selection = Selection(pages, max_tokens, dict(sorted((i for s in each for i in s.items()), key=lambda i: i[1])))
-    # The start of a page says what it is about, and stands in for queries that match nothing.
-    opening = [(0, number) for number in range(len(pages[0].spans))]
+    unseen = _unseen(pages, [()])
+    highest = dict(sorted((item for scores in each for item in scores.items()), key=itemgetter(1)))
+    selection = Selection(pages, max_tokens, highest, unseen)
     rankings = [_best_first(pages, scores) for scores in each if scores]
-    _take_turns(selection, [*rankings, opening] if rankings else [])
-    selection.fill(rankings[0] if rankings else opening, max_misses=1)
+    # The start of a page says what it is about, and stands in for queries that match nothing.
+    _take_turns(selection, [*rankings, unseen])
+    selection.fill(_best_first(pages, highest) or unseen, max_misses=1)
     return selection.passages()[0]
 
 
@@ -68,32 +77,41 @@ def _take_turns(selection: Selection, rankings: Sequence[Iterable[Place]]) -> No
 
 def _select(texts: Sequence[str], query: str, max_tokens: int, skip: Sequence[Sequence[Span]]) -> list[list[Passage]]:
     pages = [outline(text) for text in texts]
-    shown = {
-        (n, number)
-        for n, (page, spans) in enumerate(zip(pages, skip, strict=True))
-        for number in page.overlapping(spans)
-    }
-    scores = {place: score for place, score in score_sentences(pages, query).items() if place not in shown}
+    unseen = _unseen(pages, skip)
+    scores = {place: score for place, score in score_sentences(pages, query).items() if place in unseen}
     ranked = _best_first(pages, scores)
     leaders = {place[0]: place for place in reversed(ranked)}
-    if not shown and _fits(texts, max_tokens):
+    if not any(skip) and _fits(texts, max_tokens):
         return [_whole(text, scores[leaders[n]] if n in leaders else 0.0) for n, text in enumerate(texts)]
-    unseen = [[(n, k) for k in range(len(page.spans)) if (n, k) not in shown] for n, page in enumerate(pages)]
-    selection = Selection(pages, max_tokens, scores)
+    in_order = {page: list(places) for page, places in groupby(unseen, key=itemgetter(0))}
+    selection = Selection(pages, max_tokens, scores, unseen)
     selection.fill(ranked[:1])
-    if len(pages) > 1:  # Every hit shows something, while most of the budget is left for the best sentences.
-        for n, places in enumerate(unseen):
-            if places and selection.tokens_left > max_tokens * 0.6:
-                selection.add(leaders.get(n, places[0]))
-                selection.add(places[0]) if (n, 0) not in shown and max_tokens > 200 * len(pages) else None
+    if len(pages) > 1:
+        for place in _introductions(pages, leaders, in_order):
+            if selection.tokens_left > max_tokens * _KEPT_FOR_BEST:
+                selection.add(place)
     selection.fill(ranked)
-    rest_fits = _fits([pages[n].sentence(k) for places in unseen for n, k in places], max_tokens)
-    openings = [places for n, places in enumerate(unseen) if rest_fits or n not in leaders]
-    if len(openings) == 1:
-        selection.fill(openings[0], max_misses=1)
-    else:
-        _take_turns(selection, openings)
+    rest_fits = _fits([texts[page][start:end] for (page, _), (start, end) in unseen.items()], max_tokens)
+    openings = [places for page, places in in_order.items() if rest_fits or page not in leaders]
+    _take_turns(selection, openings)
+    selection.fill(openings[0] if openings else (), max_misses=1)
     return selection.passages()
+
+
+def _unseen(pages: Sequence[Outline], skip: Sequence[Sequence[Span]]) -> dict[Place, Span]:
+    rests = [page.unseen(shown) for page, shown in zip(pages, skip, strict=True)]
+    return {(page, number): span for page, spans in enumerate(rests) for number, span in spans.items()}
+
+
+def _introductions(
+    pages: Sequence[Outline], leaders: dict[int, Place], in_order: dict[int, list[Place]]
+) -> list[Place]:
+    """Each hit's best sentence, then each one's first: a second hop's answer often shares no word with the query."""
+    best = [leaders.get(page, places[0]) for page, places in in_order.items()]
+    first = [
+        [(page, n) for page, n in places[:2] if n < 2 and not pages[page].is_label(n)] for places in in_order.values()
+    ]
+    return best + [places[0] for places in first if places]
 
 
 def _best_first(pages: Sequence[Outline], scores: Scores) -> list[Place]:
@@ -101,7 +119,7 @@ def _best_first(pages: Sequence[Outline], scores: Scores) -> list[Place]:
 
     def worth(place: Place) -> tuple[float, Place]:
         start, end = pages[place[0]].spans[place[1]]
-        return -scores[place] / (end - start + 100) ** W["length"], place
+        return -scores[place] / (end - start + 100) ** 0.1, place
 
     return sorted(scores, key=worth)
 

@@ -16,21 +16,17 @@ Scores = dict[Place, float]
 
 MAX_QUERY_TERMS = 64
 _CLOSELY_READ = 60
-W = dict(
-    own=1.0,
-    prev=0.4,
-    nxt=0.2,
-    para=1.0,
-    phrase=0.15,
-    hint=0.15,
-    rank=0.1,
-    length=0.1,
-    near=0.7,
-    k=0.8,
-    b=0.4,
-    header=0.5,
-    page=0.0,
-)
+# Weights, where a sentence that holds the whole query scores 1.
+_TERM_BEFORE = 0.4
+_TERM_AFTER = 0.2
+_SIMILAR_TERM = 0.7
+_PARAGRAPH = 0.5
+_SAME_ORDER = 0.3
+_KIND_OF_ANSWER = 0.35
+_MIN_LIKENESS = 0.6
+_RANK_DECAY = 0.25
+_BM25_K = 1.4
+_BM25_B = 0.7
 
 
 def score_sentences(pages: Sequence[Outline], query: str) -> Scores:
@@ -42,9 +38,9 @@ def score_sentences(pages: Sequence[Outline], query: str) -> Scores:
     scores = _sentence_scores(pages, matches)
     for (page, paragraph), score in _paragraph_scores(pages, matches).items():
         for number in pages[page].paragraphs[paragraph]:
-            scores[page, number] += W["para"] * score
+            scores[page, number] += _PARAGRAPH * score
     for page, number in scores:
-        scores[page, number] /= (page + 1) ** W["rank"]
+        scores[page, number] /= (page + 1) ** _RANK_DECAY
     _read_closely(pages, scores, query, set(pairwise(wanted)))
     return dict(scores)
 
@@ -54,33 +50,33 @@ def _matches(pages: Sequence[Outline], term: str) -> Scores:
     found: Scores = {}
     for position, page in enumerate(pages):
         for other in page.by_prefix.get(term[:PREFIX_CHARS], ()):
-            likeness = len(commonprefix([term, other])) / max(len(term), len(other))
-            if likeness >= 0.5:
+            likeness = len(commonprefix([term, other])) / max(len(term), len(other))  # noqa: RUF071 (words, not paths)
+            if likeness >= _MIN_LIKENESS:
                 for number in page.postings[other]:
-                    found[position, number] = max(found.get((position, number), 0), W["near"] * likeness)
+                    found[position, number] = max(found.get((position, number), 0), _SIMILAR_TERM * likeness)
         found.update(((position, number), 1.0) for number in page.postings.get(term, ()))
     return found
 
 
 def _shares(counts: Sequence[float], total: int) -> list[float]:
-    """Each term's part of the query's weight. Rare terms weigh more."""
-    weights = [math.log(1 + (total - count + 0.5) / (count + 0.5)) for count in counts]
+    """Each term's part of the query's weight. Rare terms weigh more, a little less so than in BM25."""
+    weights = [math.log(1 + (total - count + 0.5) / (count + 0.5)) ** 0.75 for count in counts]
     whole = sum(weights)
     return [weight / whole for weight in weights]
 
 
 def _sentence_scores(pages: Sequence[Outline], matches: Sequence[Scores]) -> Scores:
-    """The share of the query that a sentence holds. Its neighbours and its table's header supply what it lacks."""
+    """The share of the query that a sentence holds. Its neighbours supply what it lacks."""
     scores: Scores = defaultdict(float)
     shares = _shares([sum(found.values()) for found in matches], sum(len(page.spans) for page in pages))
     for found, share in zip(matches, shares, strict=True):
         credit = dict(found)
         for (page, number), strength in found.items():
             paragraph = pages[page].paragraphs[pages[page].paragraph_of[number]]
-            for neighbour, part in ((number + 1, W["prev"]), (number - 1, W["nxt"])):
+            for neighbour, part in ((number + 1, _TERM_BEFORE), (number - 1, _TERM_AFTER)):
                 if neighbour in paragraph and neighbour not in pages[page].headers:
                     credit[page, neighbour] = max(credit.get((page, neighbour), 0), part * strength)
-        for (page, number), strength in list(credit.items()):
+        for (page, number), strength in credit.items():
             scores[page, number] += share * strength
     return scores
 
@@ -98,7 +94,7 @@ def _paragraph_scores(pages: Sequence[Outline], matches: Sequence[Scores]) -> Sc
     for count, share in zip(counts, shares, strict=True):
         for (page, paragraph), n in count.items():
             length = len(pages[page].paragraphs[paragraph]) / usual_length
-            scores[page, paragraph] += share * n * (1 + W["k"]) / (n + W["k"] * (1 - W["b"] + W["b"] * length))
+            scores[page, paragraph] += share * n * (1 + _BM25_K) / (n + _BM25_K * (1 - _BM25_B + _BM25_B * length))
     return scores
 
 
@@ -106,5 +102,5 @@ def _read_closely(pages: Sequence[Outline], scores: Scores, query: str, phrases:
     """Among the leaders, favour those with the query's word order and the kind of answer that it asks for."""
     offers_answer = answer_test(query)
     for page, number in heapq.nlargest(_CLOSELY_READ, scores, key=scores.__getitem__):
-        shared = len(phrases.intersection(pairwise(pages[page].terms[number]))) / max(len(phrases), 1)
-        scores[page, number] *= 1 + W["phrase"] * shared + W["hint"] * offers_answer(pages[page].sentence(number))
+        shared = len(phrases.intersection(pairwise(terms(pages[page].sentence(number))))) / max(len(phrases), 1)
+        scores[page, number] *= 1 + _SAME_ORDER * shared + _KIND_OF_ANSWER * offers_answer(pages[page].sentence(number))

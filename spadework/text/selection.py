@@ -23,7 +23,8 @@ class Passage:
 
 
 class Selection:
-    def __init__(self, pages: Sequence[Outline], max_tokens: int, scores: Scores) -> None:
+    def __init__(self, pages: Sequence[Outline], max_tokens: int, scores: Scores, unseen: dict[Place, Span]) -> None:
+        self._unseen = unseen
         self._pages = pages
         self._max_tokens = max_tokens
         self._scores = scores
@@ -37,11 +38,12 @@ class Selection:
         """Takes a sentence, a table row with its header, if it fits. Returns the tokens spent."""
         page, number = place
         outline = self._pages[page]
-        new = [n for n in (number, *outline.headers.get(number, ())) if (page, n) not in self._chosen]
-        cost = sum(self._cost(outline, n) for n in new)
-        if cost > self.tokens_left:
+        header = {(page, n): outline.spans[n] for n in outline.headers.get(number, ()) if (page, n) not in self}
+        new = header | {place: self._unseen[place]}
+        cost = sum(_cost(outline.text, span) for span in new.values())
+        if place in self or cost > self.tokens_left:
             return 0
-        self._chosen.update({(page, n): outline.spans[n] for n in reversed(new)})
+        self._chosen.update(new)
         self.tokens_left -= cost
         return cost
 
@@ -64,17 +66,12 @@ class Selection:
             if excess <= 0 or not self._chosen:
                 return merged
             while excess > 0 and self._chosen:
-                (page, number), _ = self._chosen.popitem()
-                excess -= self._cost(self._pages[page], number)
-
-    @staticmethod
-    def _cost(page: Outline, number: int) -> int:
-        start, end = page.spans[number]
-        return count_tokens(page.text[start - page.text[start - 1 : start].isspace() : end])
+                (page, _), span = self._chosen.popitem()
+                excess -= _cost(self._pages[page].text, span)
 
     def _add_start_of(self, place: Place) -> None:
         page = self._pages[place[0]]
-        start, end = shorten(page.text, page.spans[place[1]], self.tokens_left, count_tokens)
+        start, end = shorten(page.text, self._unseen[place], self.tokens_left, count_tokens)
         if end > start:
             self._chosen[place] = start, end
             self.tokens_left = 0
@@ -83,7 +80,7 @@ class Selection:
         runs: list[list[tuple[int, int, float]]] = [[] for _ in self._pages]
         for (page, number), (start, end) in sorted(self._chosen.items()):
             score = self._scores.get((page, number), 0.0)
-            if (page, number - 1) in self._chosen and start - runs[page][-1][1] <= _MAX_GAP_CHARS:
+            if (page, number - 1) in self._chosen and _adjoin(self._pages[page].text, runs[page][-1][1], start):
                 start, _, earlier = runs[page].pop()
                 score = max(score, earlier)
             runs[page].append((start, end, score))
@@ -91,6 +88,16 @@ class Selection:
             [Passage(start, end, page.text[start:end], score) for start, end, score in found]
             for page, found in zip(self._pages, runs, strict=True)
         ]
+
+
+def _cost(text: str, span: Span) -> int:
+    """With the space before it, which a joined passage pays for too."""
+    start, end = span
+    return count_tokens(text[start - text[start - 1 : start].isspace() : end])
+
+
+def _adjoin(text: str, end: int, start: int) -> bool:
+    return start - end <= _MAX_GAP_CHARS and not text[end:start].strip()
 
 
 def shorten(text: str, span: Span, limit: int, size: Callable[[str], int]) -> Span:

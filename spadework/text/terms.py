@@ -2,7 +2,6 @@
 
 import threading
 import unicodedata
-from functools import lru_cache
 from itertools import chain
 
 import regex
@@ -11,7 +10,7 @@ import Stemmer
 from spadework.text.stopwords import STOP_WORDS
 
 _MAX_WORD_CHARS = 64
-_CACHED_CHUNK_CHARS = 32
+_CACHED_CHUNKS = 300_000
 _ALSO_ACRONYMS = ("us", "who", "it")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED_LETTER = rf"[[{_UNSPACED}]&&\p{{L}}]"
@@ -40,10 +39,7 @@ _stemmers = threading.local()  # A stemmer keeps state between calls, so threads
 
 def terms(text: str) -> list[str]:
     """Stems without stop words, in order. Scripts that have no spaces give pairs of characters."""
-    chunks = text.split()
-    if max(map(len, chunks), default=0) <= _CACHED_CHUNK_CHARS:
-        return list(chain.from_iterable(map(_cached_terms, chunks)))
-    return [term for c in chunks for term in (_cached_terms if len(c) <= _CACHED_CHUNK_CHARS else _chunk_terms)(c)]
+    return list(chain.from_iterable(map(_known.__getitem__, text.split())))
 
 
 def words(text: str) -> list[str]:
@@ -76,7 +72,19 @@ def _has_meaning(word: str, chunk: str) -> bool:
     return word not in STOP_WORDS or (word in _ALSO_ACRONYMS and word.upper() in chunk.replace(".", ""))
 
 
-_cached_terms = lru_cache(maxsize=200_000)(_chunk_terms)
+class _KnownChunks(dict[str, tuple[str, ...]]):
+    """Most of a text is words seen before. Long runs, such as a line of Chinese, do not recur and are not kept."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        found = _chunk_terms(chunk)
+        if len(found) <= 4 and len(chunk) <= _MAX_WORD_CHARS:
+            if len(self) >= _CACHED_CHUNKS:
+                self.clear()
+            self[chunk] = found
+        return found
+
+
+_known = _KnownChunks()
 
 
 def _pairs(characters: list[str]) -> list[str]:
