@@ -5,6 +5,8 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 
+from spadework.orchestration.text import sendable
+
 _MAX_MARKDOWN_CHARS = 200_000
 _MAX_ROWS = 200
 _MAX_CELL_CHARS = 500
@@ -13,7 +15,7 @@ _PROGRESS_INTERVAL_S = 2
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Renderers link bare addresses even when their punctuation is escaped. An invisible word joiner prevents that.
 _ADDRESS = re.compile(r"(?<=:)(?=//)|(?<=www)(?=\.)|(?<=\S)(?=@)", re.IGNORECASE)
-_INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
+_INDENT = re.compile(r"(?<![^\r\n])[ \t]+")
 
 
 def escape_markdown(text: str) -> str:
@@ -23,12 +25,12 @@ def escape_markdown(text: str) -> str:
 
 def publish_markdown(key: str, markdown: str) -> None:
     """The caller passes text from pages, models and users through `escape_markdown`."""
-    _publish("markdown", key, _valid(markdown[:_MAX_MARKDOWN_CHARS]))
+    _publish("markdown", key, sendable(markdown, _MAX_MARKDOWN_CHARS))
 
 
 def publish_table(key: str, rows: Sequence[Mapping[str, object]]) -> None:
     """The first rows, with long cells cut. The UI shows cells as plain text."""
-    shown = [{_valid(name): _cell(value) for name, value in row.items()} for row in rows[:_MAX_ROWS]]
+    shown = [{_cell(name): _cell(value) for name, value in row.items()} for row in rows[:_MAX_ROWS]]
     _publish("table", key, json.dumps(shown))
 
 
@@ -54,13 +56,8 @@ def _publish(kind: str, key: str, data: object, description: str | None = None) 
 
 
 def _description(text: str) -> str | None:
-    return escape_markdown(_valid(text)) or None
+    return escape_markdown(_cell(text)) or None
 
 
 def _cell(value: object) -> str:
-    return "" if value is None else _valid(str(value)[:_MAX_CELL_CHARS])
-
-
-def _valid(text: str) -> str:
-    """Without lone surrogates, which JSON from a model can hold and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
+    return "" if value is None else sendable(str(value), _MAX_CELL_CHARS)

@@ -42,7 +42,7 @@ def _serve(folder: Path, idle_s: float) -> None:
     server = Server(listener.getsockname()[1], auth, identity(os.getpid()), ready=False)
     write_record(folder, server)
     _configure(folder, server)
-    gc.disable()  # Start-up makes millions of objects that all stay.
+    gc.disable()  # Start-up makes many objects, and nearly all stay.
 
     from spadework.orchestration.hosting import host  # Prefect reads its settings when it is imported.
 

@@ -23,7 +23,7 @@ _TURN_TIMEOUT_S = 5
 
 
 class TakingTurns(AioSqliteConfiguration):
-    """Transactions wait in a queue.
+    """Transactions wait in a queue, and take the write lock before they read.
 
     Left to SQLite, rivals for its one write lock poll with growing sleeps, and a transaction that has read before it
     writes is refused outright and retried by the client seconds later. Many flows then go slower than one.
@@ -40,7 +40,7 @@ class TakingTurns(AioSqliteConfiguration):
     ) -> AsyncGenerator[AsyncSessionTransaction, None]:
         queued = await self._wait_for_turn()
         try:
-            async with super().begin_transaction(session, with_for_update) as transaction:
+            async with super().begin_transaction(session, with_for_update or queued) as transaction:
                 yield transaction
         finally:
             if queued:
@@ -75,7 +75,7 @@ async def prepare(folder: Path) -> None:
 
 
 def is_damaged(folder: Path) -> bool:
-    return (folder / _DAMAGED).exists() or not (folder / DATABASE).exists()
+    return (folder / _DAMAGED).exists()
 
 
 def _opens(path: Path) -> bool:

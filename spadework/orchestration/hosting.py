@@ -10,7 +10,7 @@ import uvicorn
 from prefect.server.api.server import create_app
 
 from spadework.orchestration import database
-from spadework.orchestration.record import Server, has_users, read_record, write_record
+from spadework.orchestration.record import Server, database_id, has_users, read_record, write_record
 
 
 class _Host(uvicorn.Server):
@@ -24,9 +24,10 @@ class _Host(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await database.prepare(self._folder)
+        self._record = replace(self._record, database=database_id(self._folder))
         await super().startup(sockets)
         gc.freeze()
-        gc.set_threshold(20_000)  # Collecting as often as Python does by default costs a tenth of the server's time.
+        gc.set_threshold(20_000)  # Requests make many short-lived objects and few cycles.
         gc.enable()
         self._last_used = time.monotonic()
         self._publish(ready=self.started)
@@ -48,7 +49,8 @@ class _Host(uvicorn.Server):
         return record is None or record.process != self._record.process
 
     def _is_orphaned(self) -> bool:
-        return self._is_replaced() or database.is_damaged(self._folder)
+        deleted = database_id(self._folder) != self._record.database
+        return deleted or self._is_replaced() or database.is_damaged(self._folder)
 
     def _retire_if_idle(self) -> bool:
         if has_users(self._folder) or self._requests != self.server_state.total_requests:

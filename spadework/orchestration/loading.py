@@ -4,18 +4,22 @@ import logging
 import logging.config
 import os
 import sys
+import threading
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+_lock = threading.Lock()
+
 
 @cache
 def load_prefect() -> None:
     """Call this before any `from prefect import ...`. Logging that Prefect has already set up is left as it is."""
-    if "prefect.main" not in sys.modules:
-        with _overridden(os.environ, "DO_NOT_TRACK", "1"), _logging_kept():
-            import prefect.main  # noqa: F401
+    with _lock:
+        if "prefect.main" not in sys.modules:
+            with _overridden(os.environ, "DO_NOT_TRACK", "1"), _logging_kept():
+                import prefect.main  # noqa: F401
 
     from prefect._internal import analytics
 

@@ -22,6 +22,7 @@ class Server:
     auth: str = field(repr=False)  # "user:password", which is also what the UI asks for.
     process: str
     ready: bool
+    database: int | None = None  # Tells the file that the server opened from a later one of the same name.
 
     @property
     def ui_url(self) -> str:
@@ -39,9 +40,8 @@ class Server:
 
 def read_record(folder: Path) -> Server | None:
     try:
-        values = json.loads((folder / _RECORD).read_bytes())
-        return Server(int(values["port"]), str(values["auth"]), str(values["process"]), bool(values["ready"]))
-    except (OSError, ValueError, TypeError, KeyError):
+        return Server(**json.loads((folder / _RECORD).read_bytes()))
+    except (OSError, ValueError, TypeError):
         return None
 
 
@@ -49,6 +49,13 @@ def write_record(folder: Path, server: Server) -> None:
     with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:  # Made with mode 600.
         json.dump(asdict(server), file)
     Path(file.name).replace(folder / _RECORD)
+
+
+def database_id(folder: Path) -> int | None:
+    try:
+        return (folder / DATABASE).stat().st_ino
+    except FileNotFoundError:
+        return None
 
 
 def identity(pid: int) -> str:

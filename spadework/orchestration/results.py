@@ -1,7 +1,7 @@
 """Declare Spadework's tasks. Prefect passes their arguments on untouched: it does not walk, hash or copy them."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from spadework.orchestration.adapted.task import LiveTask
 
@@ -17,9 +17,9 @@ def checkpointed(name: str, run_name: str) -> Callable[[Callable[P, str]], "Task
 
     `run_name` is a template over the parameters, such as "{label}". A task that raises stores no result.
     """
-    return lambda fn: LiveTask(fn, name, run_name, checkpointed=True)
+    return lambda fn: cast(Any, LiveTask(fn, name, run_name, checkpointed=True))
 
 
 def plain_task(name: str, run_name: str) -> Callable[[Callable[P, R]], "Task[P, R]"]:
     """A task that runs every time."""
-    return lambda fn: LiveTask(fn, name, run_name, checkpointed=False)
+    return lambda fn: cast(Any, LiveTask(fn, name, run_name, checkpointed=False))

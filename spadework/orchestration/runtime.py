@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from spadework.errors import SpadeworkError
 from spadework.orchestration.server import launch_server
+from spadework.orchestration.text import MAX_NAME_CHARS, sendable
 from spadework.settings import variable
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ R = TypeVar("R")
 Notify = Callable[[str], None]
 
 TAG = "spadework"
-_MAX_NAME_CHARS = 200
+_MAX_LOG_CHARS = 10_000
 
 
 def _to_stderr(message: str) -> None:
@@ -42,9 +43,9 @@ def run_flow(
     """Run a synchronous flow on this thread: as a subflow, if a flow or task is running here."""
     from spadework.orchestration.adapted import engine, scope
 
+    name, tags = sendable(name, MAX_NAME_CHARS), [sendable(tag, MAX_NAME_CHARS) for tag in (TAG, *tags)]
     with scope.connected(notify) as connection:
-        name = name[:_MAX_NAME_CHARS].encode(errors="replace").decode()
-        return cast(R, engine.execute(connection.link, flow, parameters, name, [TAG, *tags], timeout_s))
+        return cast(R, engine.execute(connection.link, flow, parameters, name, tags, timeout_s))
 
 
 def start_early(notify: Notify = _to_stderr) -> None:
@@ -85,6 +86,7 @@ def log(message: str) -> None:
     """Write a line to the current run's log in the UI."""
     from spadework.orchestration.adapted import reporting
 
+    message = sendable(message, _MAX_LOG_CHARS)
     reporting.log_line(logging.makeLogRecord({"name": "spadework", "levelno": logging.INFO, "msg": message}))
 
 

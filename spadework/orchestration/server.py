@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from spadework.errors import SpadeworkError, StorageError
-from spadework.orchestration.record import DATABASE, Server, live_process, read_record, register_user
+from spadework.orchestration.record import Server, database_id, live_process, read_record, register_user
 from spadework.settings import home, settings
 
 __all__ = ["Server", "default_folder", "ensure_server", "launch_server", "running_server", "stop_server"]
@@ -67,7 +67,7 @@ def running_server(folder: Path | None = None) -> Server | None:
     folder = folder or default_folder()
     server = read_record(folder)
     # A server whose database was deleted is about to exit.
-    usable = server and server.ready and (folder / DATABASE).exists() and _server_process(folder, server)
+    usable = server and server.ready and server.database == database_id(folder) and _server_process(folder, server)
     return server if usable else None
 
 

@@ -1,6 +1,6 @@
 """Prefect's flow engine, telling the server what happened instead of asking it what to do.
 
-A flow run takes two requests in place of eight, and a subflow three in place of ten.
+A flow run takes two requests, and a subflow three. The server's time for each request is what limits a bulk job.
 """
 
 import copy
@@ -26,6 +26,7 @@ from spadework.errors import SpadeworkError
 from spadework.orchestration.adapted.link import Link, Refused, Unavailable, unreachable
 from spadework.orchestration.adapted.reporting import divert_reports
 from spadework.orchestration.adapted.scope import holding
+from spadework.orchestration.text import sendable
 
 _MAX_PARAMETER_BYTES = 20_000  # The server refuses a run whose parameters pass 512 KB together.
 _MAX_MESSAGE_CHARS = 2_000
@@ -79,6 +80,7 @@ class _Engine(FlowRunEngine[..., Any]):
     def _register(self) -> FlowRun:
         run = FlowRunCreate(
             flow_id=self._flow_id(),
+            idempotency_key=uuid4().hex,
             flow_version=self.flow.version,
             name=self.name,
             tags=self.tags,
@@ -147,7 +149,7 @@ def execute(
 
 
 def report_state(link: Link, flow_run_id: UUID | str, state: State[Any]) -> None:
-    message = state.message and state.message[:_MAX_MESSAGE_CHARS].encode(errors="replace").decode()
+    message = state.message and sendable(state.message, _MAX_MESSAGE_CHARS)
     body = {"state": {"type": state.type, "name": state.name, "message": message}, "force": True}
     link.send_or_queue(f"/flow_runs/{flow_run_id}/set_state", to_json(body))
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, Self
 from uuid import UUID
 
@@ -23,14 +24,21 @@ _MAX_QUEUED = 20_000
 _BATCH = 200
 _BATCH_WAIT_S = 0.25
 _EXIT_WAIT_S = 3
-_PAUSE_S = 1
+_BUSY_WAITS_S = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+_PAUSE_S = 5
 _PAUSE_AFTER_TIMEOUT_S = 60
 _BUSY_STATUSES = (408, 429, 502, 503, 504)
 EVENTS, LOGS = "/events", "/logs/"
 
+requesting = ContextVar("spadework-prefect-request", default=False)
+
 
 class Unavailable(Exception):
     """The server did not take a request. The message says why."""
+
+
+class Busy(Unavailable):
+    """Sending the request again soon may help."""
 
 
 class Refused(Unavailable):
@@ -47,9 +55,11 @@ def unreachable(client: SyncPrefectClient, cause: object) -> SpadeworkError:
 
 def client_arguments(settings: Settings, *, private: bool) -> dict[str, Any]:
     api = settings.api
-    options: dict[str, Any] = {"trust_env": not private}  # A proxy must not see the private server's password.
+    options: dict[str, Any] = {}
     if str(api.url).startswith("http://"):
         options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading the CA bundle takes 35 ms.
+    if private:  # No proxy from the environment sees the password, and a refused connection is not tried again.
+        options["transport"] = httpx.HTTPTransport(verify=options["verify"])
     return {
         "api": api.url,
         "auth_string": api.auth_string and api.auth_string.get_secret_value(),
@@ -97,10 +107,24 @@ class Link:
         atexit.register(self.flush, _EXIT_WAIT_S)
 
     def send(self, path: str, body: bytes, method: str = "POST") -> Any:
-        """One request. After a failure, requests fail at once for a while, so that only one flow waits."""
+        """The server's reply. A stock server on SQLite is often busy for a moment, which is worth a short wait."""
+        for wait_s in _BUSY_WAITS_S:
+            try:
+                return self._request(method, path, body)
+            except Busy:
+                time.sleep(wait_s)
+        try:
+            return self._request(method, path, body)
+        except Busy:
+            self._paused_until = time.monotonic() + _PAUSE_S
+            raise
+
+    def _request(self, method: str, path: str, body: bytes) -> Any:
+        """After a failure, requests fail at once for a while, so that not every flow waits to find it out."""
         with self._connections:
             if self.reached and time.monotonic() < self._paused_until:
                 raise Unavailable("it is not answering")
+            token = requesting.set(True)
             try:
                 response = self.client._client.request(
                     method, path, content=body, headers={"Content-Type": "application/json"}
@@ -108,13 +132,15 @@ class Link:
                 reply = response.json() if response.content else None
             except httpx.HTTPStatusError as error:
                 status = error.response.status_code
-                raise (Unavailable if status in _BUSY_STATUSES else Refused)(f"HTTP {status}") from error
+                raise (Busy if status in _BUSY_STATUSES else Refused)(f"HTTP {status}") from error
             except httpx.HTTPError as error:
                 stalled = isinstance(error, httpx.TimeoutException)
                 self._paused_until = time.monotonic() + (_PAUSE_AFTER_TIMEOUT_S if stalled else _PAUSE_S)
                 raise Unavailable(str(error) or type(error).__name__) from error
             except ValueError as error:
                 raise Refused("its reply is not Prefect's") from error
+            finally:
+                requesting.reset(token)
         self.reached = True
         return reply
 

@@ -19,10 +19,10 @@ from prefect.logging.handlers import APILogHandler
 from prefect.settings import get_current_settings
 from pydantic_core import to_json
 
-from spadework.orchestration.adapted.link import EVENTS, LOGS, Link
+from spadework.orchestration.adapted.link import EVENTS, LOGS, Link, requesting
 from spadework.orchestration.adapted.scope import current, reporting_link
 
-_RUN_LOGGERS = ("prefect.flow_runs", "prefect.task_runs", "prefect.engine")
+_RUN_LOGGERS = ("prefect.flow_runs", "prefect.task_runs", "prefect.engine", "prefect.events.utilities")
 
 
 class _EventSender:
@@ -50,6 +50,7 @@ def divert_reports() -> None:
     EventsWorker.instance = staticmethod(worker)  # type: ignore[method-assign]
     for name in _RUN_LOGGERS:
         logging.getLogger(name).addFilter(_keep_off_console)
+    logging.getLogger("httpx").addFilter(lambda _: not requesting.get())  # It logs every request.
 
 
 def log_line(record: logging.LogRecord) -> None:

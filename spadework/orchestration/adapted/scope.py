@@ -14,7 +14,7 @@ from prefect.context import FlowRunContext, SettingsContext, SyncClientContext, 
 from prefect.settings import Settings, get_current_settings
 from pydantic import BaseModel, SecretStr
 
-from spadework.errors import InputError
+from spadework.errors import InputError, SpadeworkError
 from spadework.orchestration.adapted.link import Link, client_arguments, unreachable
 from spadework.orchestration.record import Server
 from spadework.orchestration.server import ensure_server
@@ -30,10 +30,11 @@ _OVERRIDES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scope:
     link: Link
     server: Server | None  # The private server, if that is the one in use.
+    restart_failed: bool = False
 
 
 current: ContextVar[Scope | None] = ContextVar("spadework-prefect", default=None)
@@ -62,9 +63,9 @@ def named_server() -> Settings | None:
 def connected(notify: Callable[[str], None]) -> Iterator[Scope]:
     """Within this, Prefect's engines use the shared link to the right server."""
     settings, server = _choose(notify)
-    settings = _updated(settings, **_OVERRIDES)
+    settings, outer = _updated(settings, **_OVERRIDES), current.get()
     with SettingsContext.model_construct(profile=get_settings_context().profile, settings=settings):
-        scope = Scope(_link(settings, server), server)
+        scope = Scope(_link(settings, server), server, restart_failed=bool(outer and outer.restart_failed))
         with SyncClientContext.model_construct(client=scope.link.client), holding(current, scope):
             yield scope
 
@@ -113,7 +114,7 @@ def flush_all(timeout_s: float) -> None:
 def _choose(notify: Callable[[str], None]) -> tuple[Settings, Server | None]:
     if settings := named_server():
         return settings, None
-    server = ensure_server(notify)
+    server = _private_server(notify)
     settings = _updated(
         get_current_settings(),
         api={"url": server.api_url, "auth_string": SecretStr(server.auth), "key": None},
@@ -122,6 +123,19 @@ def _choose(notify: Callable[[str], None]) -> tuple[Settings, Server | None]:
         ui_url=server.ui_url,
     )
     return settings, server
+
+
+def _private_server(notify: Callable[[str], None]) -> Server:
+    """A server that died under a running flow is restarted. If that fails, the flow's subflows go unrecorded."""
+    outer = current.get()
+    if not (outer and outer.server):
+        return ensure_server(notify)
+    if not outer.restart_failed:
+        try:
+            return ensure_server(notify)
+        except SpadeworkError:
+            outer.restart_failed = True
+    return outer.server
 
 
 def _link(settings: Settings, server: Server | None) -> Link:

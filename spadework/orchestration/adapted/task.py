@@ -16,6 +16,7 @@ from prefect.utilities.annotations import quote, unmapped
 
 from spadework.errors import InputError
 from spadework.orchestration.adapted.scope import holding
+from spadework.orchestration.text import MAX_NAME_CHARS, sendable
 from spadework.settings import home, settings
 
 
@@ -28,7 +29,7 @@ class LiveTask(Task[..., Any]):
         super().__init__(
             fn,
             name=name,
-            task_run_name=run_name,
+            task_run_name=lambda parameters: sendable(run_name.format(**parameters), MAX_NAME_CHARS),
             retries=0,
             refresh_cache=False,
             cache_result_in_memory=False,
