@@ -1,7 +1,8 @@
 """Does one search find the evidence, and does an answer survive in the passages? No model is used.
 
 The ranker's weights were chosen on the even halves of hotpotqa's questions and of squad's pages.
-"Held out" is the rest. The baseline splits words at spaces, so it has little chance in Chinese.
+"Held out" is the rest.
+The baseline splits words at spaces, so it has little chance in Chinese.
 """
 
 import os

@@ -92,6 +92,6 @@ def _index(path: Path, root: Path, stamps: dict[str, str]) -> tuple[tantivy.Sear
     except (OSError, ValueError) as error:
         raise StorageError(f"Cannot write the index of {path} under {home()}: {error}") from error
     if not summary.documents:
-        cause = summary.skipped[0] if summary.skipped else "the folder is empty"
+        cause = summary.skipped[0].removeprefix(f"{root.name}: ") if summary.skipped else "the folder is empty"
         raise InputError(f"Cannot use the corpus {path}: {cause}")
     return searcher, summary

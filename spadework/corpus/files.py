@@ -10,6 +10,7 @@ import orjson
 
 from spadework.documents import Document
 from spadework.errors import InputError
+from spadework.pages.parse import clean_text, parse_file
 from spadework.settings import TEXT_ENCODING, home
 
 SCHEME = "corpus://"
@@ -69,8 +70,6 @@ def read_documents(root: Path, name: str) -> Iterator[Document]:
     """Raises InputError, CallError or OSError for a file that cannot be read."""
     path = root / name if root.is_dir() else root
     if path.suffix.lower() in _PAGES:
-        from spadework.pages.parse import parse_file
-
         yield parse_file(path).model_copy(update={"url": SCHEME + escape(name)})
     elif path.suffix.lower() in _LINES or path == root:
         yield from _read_lines(path, SCHEME + escape(name))
@@ -105,7 +104,7 @@ def _document(row: object, default_url: str) -> Document:
         raise ValueError("has a `title` that is not a string")
     return Document(
         url=(url or "").strip() or default_url,
-        title="" if title is None else str(title),
-        text=row["text"],
+        title="" if title is None else " ".join(clean_text(str(title)).split()),
+        text=clean_text(row["text"]),
         date=date if isinstance(date, str) else None,
     )

@@ -22,7 +22,7 @@ from spadework.errors import CallError, InputError
 from spadework.settings import home
 from spadework.text.terms import terms
 
-FORMAT = 2  # Raise this when the schema, the terms or the parsing of files changes.
+FORMAT = 3  # Raise this when the schema, the terms or the parsing of files changes.
 _WRITER_BYTES = 128_000_000
 _SITE = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/@]*@)?([^/:?#]*)(?::\d+)?([^?#]*)")
 

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from cachetools import LRUCache, cached
@@ -10,7 +11,6 @@ from cachetools import LRUCache, cached
 from spadework.text.sentences import Span, split_sentences, starts_paragraph
 from spadework.text.terms import terms
 
-PREFIX_CHARS = 4
 _CACHE_WEIGHT = 16_000_000
 _MAX_PARAGRAPH_SENTENCES = 12
 _UNMASKED = re.compile(rb"\0+")
@@ -25,7 +25,7 @@ class Outline:
         self.text = text
         self.spans: list[Span] = split_sentences(text)
         self.postings: dict[str, list[int]] = defaultdict(list)
-        self.by_prefix: dict[str, list[str]] = defaultdict(list)
+        self._by_trigram: dict[str, list[str]] = defaultdict(list)
         self.paragraphs: list[range] = []
         self.paragraph_of: list[int] = []
         self.headers: dict[int, range] = {}
@@ -35,6 +35,13 @@ class Outline:
 
     def sentence(self, number: int) -> str:
         return self.text[slice(*self.spans[number])]
+
+    def spelt_like(self, term: str) -> dict[str, float]:
+        """The page's terms that share runs of letters with this one, each with a likeness up to 1."""
+        shared = Counter(other for trigram in _trigrams(term) for other in self._by_trigram.get(trigram, ()))
+        # Arabic and Hebrew inflect the front of a word. Elsewhere a shared ending is only a rhyme.
+        start = "" if unicodedata.bidirectional(term[0]) in ("AL", "R") else term[0]
+        return {other: 2 * n / (len(term) + len(other)) for other, n in shared.items() if other.startswith(start)}
 
     def is_label(self, number: int) -> bool:
         """A heading or a table's header: it explains other lines, and says little alone."""
@@ -61,8 +68,8 @@ class Outline:
             for term in dict.fromkeys(terms(self.text[start:end])):
                 self.postings[term].append(number)
         for term in self.postings:
-            if len(term) >= PREFIX_CHARS and term.isalpha():
-                self.by_prefix[term[:PREFIX_CHARS]].append(term)
+            for trigram in _trigrams(term):
+                self._by_trigram[trigram].append(term)
 
     def _find_paragraphs(self) -> None:
         """A heading is part of the paragraph below it."""
@@ -92,6 +99,12 @@ class Outline:
                     header = range(header.start, number + 1)
             if header is not None and number not in header:
                 self.headers[number] = header
+
+
+def _trigrams(term: str) -> set[str]:
+    """None for figures and codes, where a near miss is another thing."""
+    padded = f" {term} "
+    return {padded[n : n + 3] for n in range(len(term))} if len(term) > 2 and term.isalpha() else set()
 
 
 def _weight(page: Outline) -> int:

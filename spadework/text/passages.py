@@ -10,6 +10,7 @@ from spadework.text.outline import Outline, outline
 from spadework.text.ranking import Place, Scores, score_sentences
 from spadework.text.selection import Passage, Selection, shorten
 from spadework.text.sentences import Span
+from spadework.text.terms import terms
 from spadework.tokens import count_tokens
 
 __all__ = ["Passage", "best_passages", "best_sentences", "narrow", "snippets"]
@@ -35,6 +36,8 @@ def snippets(
 def best_sentences(documents: Sequence[Document], query: str, max_chars: int) -> list[tuple[int, Passage]]:
     """Single sentences, best first, each with the position of its document. Empty when nothing matches."""
     pages = [outline(document.text) for document in documents]
+    if not any(term in page.postings for term in set(terms(query)) for page in pages):
+        return []  # A likeness in spelling is too little to quote on.
     scores = score_sentences(pages, query)
     quotes: dict[str, tuple[int, Passage]] = {}
     leaders = _best_first(pages, scores)[:_QUOTE_CANDIDATES]

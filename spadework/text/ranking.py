@@ -5,10 +5,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
-from os.path import commonprefix
 
 from spadework.text.hints import answer_test
-from spadework.text.outline import PREFIX_CHARS, Outline
+from spadework.text.outline import Outline
 from spadework.text.terms import terms
 
 Place = tuple[int, int]  # The number of a page, and of a sentence or paragraph in it.
@@ -19,11 +18,11 @@ _CLOSELY_READ = 60
 # Weights, where a sentence that holds the whole query scores 1.
 _TERM_BEFORE = 0.4
 _TERM_AFTER = 0.2
-_SIMILAR_TERM = 0.7
+_SIMILAR_TERM = 0.8
 _PARAGRAPH = 0.5
 _SAME_ORDER = 0.3
 _KIND_OF_ANSWER = 0.35
-_MIN_LIKENESS = 0.6
+_MIN_LIKENESS = 0.4
 _RANK_DECAY = 0.25
 _BM25_K = 1.4
 _BM25_B = 0.7
@@ -46,11 +45,10 @@ def score_sentences(pages: Sequence[Outline], query: str) -> Scores:
 
 
 def _matches(pages: Sequence[Outline], term: str) -> Scores:
-    """The sentences that hold a term or, for less, a word that starts alike: stemmers miss many forms."""
+    """The sentences that hold a term or, for less, one spelt like it: a typo or a missed inflection."""
     found: Scores = {}
     for position, page in enumerate(pages):
-        for other in page.by_prefix.get(term[:PREFIX_CHARS], ()):
-            likeness = len(commonprefix([term, other])) / max(len(term), len(other))  # noqa: RUF071 (words, not paths)
+        for other, likeness in page.spelt_like(term).items():
             if likeness >= _MIN_LIKENESS:
                 for number in page.postings[other]:
                     found[position, number] = max(found.get((position, number), 0), _SIMILAR_TERM * likeness)

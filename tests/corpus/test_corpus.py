@@ -116,6 +116,11 @@ def test_hidden_outside_and_unreadable_files_are_left_out(folder, tmp_path):
     assert str(tmp_path) not in "".join(skipped)
 
 
+def test_control_characters_are_dropped():
+    page = Corpus.open(lines({"text": "canal\x00", "title": " Kiel\x1b\n", "url": "u"})).get("u")
+    assert (page.title, page.text) == ("Kiel", "canal")
+
+
 def test_json_lines_saved_on_windows():
     Path("c.jsonl").write_bytes('\ufeff{"text": "a\u2028é"}\r\n\r\n{"text": "canal", "title": null}'.encode())
     assert urls(Path("c.jsonl"), "canal") == ["corpus://c.jsonl/3"]
