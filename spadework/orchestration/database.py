@@ -13,7 +13,9 @@ from prefect.server.database.configurations import AioSqliteConfiguration
 from prefect.server.database.dependencies import set_database_config
 from sqlalchemy import event
 from sqlalchemy.engine import Engine, ExceptionContext
+from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.ext.asyncio import AsyncSession, AsyncSessionTransaction
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from spadework.orchestration.record import DATABASE
 
@@ -33,6 +35,11 @@ class TakingTurns(AioSqliteConfiguration):
         super().__init__(connection_url=f"sqlite+aiosqlite:///{path}")
         self._turn = asyncio.Lock()
         self._holder: object = None
+
+    def setup_sqlite(self, conn: DBAPIConnection, record: ConnectionPoolEntry) -> None:
+        super().setup_sqlite(conn, record)
+        with closing(conn.cursor()) as cursor:
+            cursor.execute("pragma cache_size = -4000")  # In KB. Prefect lets each connection grow to 80 MB.
 
     @asynccontextmanager
     async def begin_transaction(

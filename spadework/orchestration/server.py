@@ -75,13 +75,13 @@ def stop_server(folder: Path | None = None) -> bool:
     """Whether there was a server to stop."""
     folder = folder or default_folder()
     server = read_record(folder)
-    if not (process := _server_process(folder, server)):
+    if not (server and (process := _server_process(folder, server))):
         return False
     for end in (process.terminate, process.kill):
         with suppress(psutil.NoSuchProcess):
             end()
         deadline = time.monotonic() + _STOP_TIMEOUT_S
-        while _server_process(folder, server) and time.monotonic() < deadline:
+        while live_process(server.process) and time.monotonic() < deadline:
             time.sleep(_POLL_S)
     return True
 

@@ -133,6 +133,8 @@ class Link:
             except httpx.HTTPStatusError as error:
                 status = error.response.status_code
                 raise (Busy if status in _BUSY_STATUSES else Refused)(f"HTTP {status}") from error
+            except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError) as error:
+                raise Busy("it closed the connection") from error  # As Prefect's server does after each 503.
             except httpx.HTTPError as error:
                 stalled = isinstance(error, httpx.TimeoutException)
                 self._paused_until = time.monotonic() + (_PAUSE_AFTER_TIMEOUT_S if stalled else _PAUSE_S)

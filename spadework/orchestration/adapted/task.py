@@ -29,7 +29,7 @@ class LiveTask(Task[..., Any]):
         super().__init__(
             fn,
             name=name,
-            task_run_name=lambda parameters: sendable(run_name.format(**parameters), MAX_NAME_CHARS),
+            task_run_name=_namer(run_name),
             retries=0,
             refresh_cache=False,
             cache_result_in_memory=False,
@@ -69,6 +69,10 @@ class LiveTask(Task[..., Any]):
         return PrefectFutureList(  # type: ignore[abstract]
             [self.submit(*(call[i] for i in range(len(args))), **{n: call[n] for n in kwargs}) for call in calls]
         )
+
+
+def _namer(template: str) -> Any:
+    return lambda parameters: sendable(template.format(**parameters), MAX_NAME_CHARS)
 
 
 def _is_mapped(value: object) -> bool:
