@@ -95,7 +95,8 @@ class Link:
         self.client = SharedClient(**arguments)
         self.reached = private
         self.flow_ids: dict[str, UUID] = {}
-        self._connections = threading.Semaphore(_CONNECTIONS)  # The pool's own queue is slow when it is long.
+        self._turn = threading.Semaphore(_CONNECTIONS)  # The pool's own queue is slow when it is long.
+        self._one_at_a_time = threading.Semaphore(1)
         self._paused_until = 0.0
         self._process = ""
         self._queue: deque[tuple[str, bytes]] = deque()
@@ -112,6 +113,7 @@ class Link:
             try:
                 return self._request(method, path, body)
             except Busy:
+                self._turn = self._one_at_a_time  # Rival writes are what keeps SQLite busy.
                 time.sleep(wait_s)
         try:
             return self._request(method, path, body)
@@ -121,7 +123,7 @@ class Link:
 
     def _request(self, method: str, path: str, body: bytes) -> Any:
         """After a failure, requests fail at once for a while, so that not every flow waits to find it out."""
-        with self._connections:
+        with self._turn:
             if self.reached and time.monotonic() < self._paused_until:
                 raise Unavailable("it is not answering")
             token = requesting.set(True)
