@@ -19,15 +19,18 @@ class Document(BaseModel):
     date: str | None = None
 
 
-class Query(BaseModel):
+class Filters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
-    query: str = Field(min_length=1)
-    limit: int = Field(10, ge=1, le=50)
     domains: tuple[str, ...] = Field((), max_length=20, description="Only these domains; a leading - excludes one")
     recency: Recency | None = None
     after: date | None = None
     before: date | None = None
+
+
+class Query(Filters):
+    query: str = Field(min_length=1)
+    limit: int = Field(10, ge=1, le=50)
     people: bool = False
     company: str | None = None
     location: str | None = None

@@ -13,7 +13,7 @@ from spadework.keys import digest
 
 class EventType(StrEnum):
     TURN = "turn"
-    """A model turn. `context_tokens`, `cut_off`, `final`."""
+    """A model turn. `context_tokens`, `cut_off`, `final`, and `spent_usd` for the run so far."""
     TOOL_STARTED = "tool_started"
     """`tool`, and `items`: its queries, URLs or other subjects."""
     TOOL_FINISHED = "tool_finished"
@@ -58,4 +58,6 @@ def events_of(run_id: str, after_seq: int = 0) -> list[Event]:
         "SELECT seq, agent, step, type, data, at FROM events WHERE run_id = ? AND seq > ? ORDER BY seq",
         [run_id, after_seq],
     )
-    return [Event(seq, agent, step, EventType(type), orjson.loads(data), at) for seq, agent, step, type, data, at in rows]
+    return [
+        Event(seq, agent, step, EventType(type), orjson.loads(data), at) for seq, agent, step, type, data, at in rows
+    ]

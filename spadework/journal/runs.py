@@ -47,6 +47,10 @@ class RunRecord:
     started_at: float
     finished_at: float | None
 
+    @property
+    def tag_list(self) -> list[str]:
+        return list(orjson.loads(self.tags))
+
 
 COLUMNS = ", ".join(field.name for field in fields(RunRecord))
 

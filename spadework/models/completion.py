@@ -30,7 +30,9 @@ async def complete(
     async def send(nanos: int) -> Reply:
         output_tokens = most_output
         if nanos < most_nanos:
-            output_tokens = least_output + (most_output - least_output) * (nanos - least_nanos) // (most_nanos - least_nanos)
+            output_tokens = least_output + (most_output - least_output) * (nanos - least_nanos) // (
+                most_nanos - least_nanos
+            )
         reply = await model.send(request, output_tokens)
         return replace(reply, model=model.name, cost_nanos=model.tariff.cost_nanos(reply.usage))
 

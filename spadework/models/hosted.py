@@ -179,11 +179,15 @@ def _mended(response: messages.ModelResponse) -> messages.ModelResponse:
 
 def _reply(response: messages.ModelResponse, *, keep_raw: bool) -> Reply:
     calls = tuple(
-        ToolCall(part.tool_call_id, part.tool_name, part.args if isinstance(part.args, str) else part.args_as_json_str())
+        ToolCall(
+            part.tool_call_id, part.tool_name, part.args if isinstance(part.args, str) else part.args_as_json_str()
+        )
         for part in response.tool_calls
     )
     used = response.usage
     reasoning_tokens = used.details.get("reasoning_tokens") or used.details.get("thinking_tokens", 0)
-    usage = Usage(used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens, reasoning_tokens)
+    usage = Usage(
+        used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens, reasoning_tokens
+    )
     raw = messages.ModelMessagesTypeAdapter.dump_json([_mended(response)]).decode() if keep_raw else None
     return Reply((response.text or "").strip(), calls, usage, cut_off=response.finish_reason == "length", raw=raw)

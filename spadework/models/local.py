@@ -49,7 +49,9 @@ class LocalModel(Model):
         try:
             return _reply(reply.body, body)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
-            raise TransientError(f"{self.name} sent a reply that is not a chat completion", maybe_billed=True) from error
+            raise TransientError(
+                f"{self.name} sent a reply that is not a chat completion", maybe_billed=True
+            ) from error
 
     async def window_tokens(self) -> int:
         if self._window_tokens is None:

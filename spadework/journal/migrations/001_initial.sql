@@ -24,6 +24,7 @@ CREATE TABLE runs (
     tags TEXT NOT NULL,
     request TEXT NOT NULL,
     result TEXT,
+    answer TEXT,
     steps BIGINT NOT NULL DEFAULT 0,
     tool_calls BIGINT NOT NULL DEFAULT 0,
     resumes BIGINT NOT NULL DEFAULT 0,
@@ -137,3 +138,33 @@ CREATE TABLE citations (
     quote TEXT,
     verified BIGINT NOT NULL
 );
+
+-- Steps, tool calls and children that a tree of agents has used.
+CREATE TABLE counters (
+    run_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    used BIGINT NOT NULL,
+    PRIMARY KEY (run_id, name)
+);
+
+CREATE TABLE messages (
+    run_id TEXT NOT NULL,
+    key TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    recipient TEXT NOT NULL,
+    sender TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (run_id, key)
+);
+
+-- The table that a wide run delivers.
+CREATE TABLE delivered (
+    run_id TEXT NOT NULL,
+    key TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    agent TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (run_id, key)
+);
+CREATE INDEX delivered_order ON delivered (run_id, position);

@@ -1,0 +1,4 @@
+from spadework.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""A plan is a request's configuration, fully resolved and checked before anything is spent."""
+
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from spadework.agent.roles import Role
+from spadework.agent.skills import Skill, SkillTree
+from spadework.documents import Filters
+from spadework.keys import digest
+from spadework.levels.level import Level
+from spadework.prompts import prompts_digest
+
+NOT_IN_KEY: dict[str, Any] = {"effort": True, "corpus": True, "level": {"max_cost_usd", "max_minutes"}}
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    effort: str
+    """`name@version`."""
+    level: Level
+    """With the options applied, and only the models and tools that this run can use."""
+    corpus: str | None
+    corpus_fingerprint: str | None
+    search: str | None
+    filters: Filters
+    output_schema: dict[str, Any] | None
+    instructions: str | None
+    inline_skills: tuple[Skill, ...]
+    skills_digest: str | None
+    roles: dict[str, Role]
+    conversation: tuple[tuple[str, str], ...]
+    private: bool
+
+    @property
+    def model(self) -> str:
+        return self.level.models[0]
+
+    @property
+    def key(self) -> str:
+        """What decides the result. Dollar caps, time and paths do not."""
+        return digest(self.model_dump(mode="json", exclude=NOT_IN_KEY), prompts_digest(self.level.prompts))
+
+    @cached_property
+    def skills(self) -> SkillTree:
+        if "load_skill" not in self.level.tools:
+            return SkillTree([])
+        return SkillTree.load(self.inline_skills).offered(self.level.tools, self.level.without_skills)
+
+    def current_skills_digest(self) -> str:
+        return digest([skill.model_dump(mode="json") for skill in self.skills.by_path.values()])

@@ -1,0 +1,5 @@
+"""The DuckDB ledger."""
+
+
+def fold_quietly() -> None:
+    """Not built yet."""

@@ -1,0 +1,1 @@
+"""Effort levels: versioned bundles of models, budgets, tools and prompts."""

@@ -1,0 +1,1 @@
+"""Searching and reading on a run's behalf: metered, remembered, and narrowed to what matters."""
