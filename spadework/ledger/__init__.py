@@ -1,5 +1,5 @@
-"""The DuckDB ledger."""
+"""The ledger: the journal's history as real tables in `ledger.duckdb`. DuckDB is imported only when there is work."""
 
+from spadework.ledger.upkeep import fold_quietly, keep_folding
 
-def fold_quietly() -> None:
-    """Not built yet."""
+__all__ = ["fold_quietly", "keep_folding"]
