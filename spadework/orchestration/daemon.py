@@ -37,6 +37,8 @@ def _serve(folder: Path, idle_s: float) -> None:
     os.umask(0o077)
     previous = read_record(folder)
     listener, kept_port = _listen(previous.port if previous else 0)
+    # asyncio skips this for a socket made like ours, and each reply would wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # Whoever took the old port may have been sent the old password.
     auth = previous.auth if previous and kept_port else f"spadework:{secrets.token_urlsafe(18)}"
     server = Server(listener.getsockname()[1], auth, identity(os.getpid()), ready=False)
