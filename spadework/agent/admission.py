@@ -12,18 +12,21 @@ from spadework.models.messages import ToolCall, is_json_object
 LISTED_CHARS = 300
 
 
-def admit(agent: Agent, calls: Sequence[ToolCall], done: set[str]) -> tuple[list[PlannedCall], bool]:
-    """The calls within the limits, and whether a step was granted. Call it in the transaction that saves the turn."""
-    took_step = bool(agent.team.take("steps", 1))
+def vet(agent: Agent, calls: Sequence[ToolCall], done: set[str]) -> list[PlannedCall]:
     done = set(done)
-    planned = [_vet(agent, call, done) for call in calls]
+    return [_vet(agent, call, done) for call in calls]
+
+
+def admit(agent: Agent, planned: list[PlannedCall]) -> bool:
+    """Cut the calls to the limits, and say whether a step was granted. Do it in the transaction that saves the turn."""
+    took_step = bool(agent.team.take("steps", 1))
     granted = agent.team.take("tool_calls", sum(len(call.items) for call in planned)) if took_step else 0
     for call in planned:
         call.items, excess = call.items[:granted], call.items[granted:]
         granted -= len(call.items)
         if excess:
             call.refusals[Refusal.EXCESS] = f"Not run, because the budget is used up: {_listed(excess)}."
-    return planned, took_step
+    return took_step
 
 
 def refuse_all(calls: Sequence[ToolCall]) -> list[PlannedCall]:

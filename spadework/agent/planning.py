@@ -61,6 +61,8 @@ def _with_options(level: Level, options: Options) -> Level:
     given = options.model_dump(include={"max_steps", "max_tool_calls", "max_minutes", "reasoning"}, exclude_none=True)
     small = {"small_models": ()} if "models" in options.overrides else {}
     level = level.changed(small | options.overrides | given)
+    if unknown := [name for name in level.tools if name not in tools_by_name()]:
+        raise InputError(f"Unknown tool: {unknown[0]}. The tools are {', '.join(tools_by_name())}")
     return level if options.max_cost is None else level.changed({"max_cost_usd": options.max_cost / level.shares})
 
 
@@ -98,8 +100,6 @@ def _roles(level: Level, *, only_own_models: bool) -> dict[str, Role]:
 
 def _usable_tools(level: Level, library: Library, options: Options) -> list[str]:
     known = tools_by_name()
-    if unknown := [name for name in level.tools if name not in known]:
-        raise InputError(f"Unknown tool: {unknown[0]}. The tools are {', '.join(known)}")
     names = [*level.tools, *(["load_skill"] if options.skills and level.models[0] != READER else [])]
     names += [tool.name for tool in known.values() if tool.comes_with in level.tools]
     return [name for name in dict.fromkeys(names) if known[name].works_with(library)]

@@ -77,6 +77,7 @@ class Team:
     run_id: str
     name: str
     scopes: tuple[str, ...]
+    cap_nanos: int
     limits: dict[str, int]
     """By counter: steps, tool_calls, sandbox_calls, children."""
     holdbacks: dict[str, int] = field(default_factory=dict)

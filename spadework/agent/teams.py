@@ -86,5 +86,5 @@ def _agent(
         "children": level.max_children,
     }
     offered = {tool: tools_by_name()[tool] for tool in tools}
-    team = Team(run.run_id, name, scopes, limits)
+    team = Team(run.run_id, name, scopes, to_nanos(own_cap_usd or budget.max_cost_usd), limits)
     return Agent(run, team, name, task, offered, level.models, max_steps, deadline, run.control.child())

@@ -2,13 +2,13 @@
 
 import orjson
 
-from spadework.agent.admission import admit, refuse_all
-from spadework.agent.compaction import Compacted, compact, condense
+from spadework.agent.admission import admit, refuse_all, vet
+from spadework.agent.compaction import CITED, Compacted, compact, condense
 from spadework.agent.control import TimeUp
 from spadework.agent.family import await_children, letter, short_name
 from spadework.agent.limits import guidance, limit_reached, opening
 from spadework.agent.state import Agent
-from spadework.agent.turn import StopReason, Turn
+from spadework.agent.turn import PlannedCall, Refusal, StopReason, Turn
 from spadework.errors import AccountError, CallError, ContextOverflow, OverBudget
 from spadework.journal.mail import inbox
 from spadework.journal.results import save_result, saved_result
@@ -22,6 +22,8 @@ LEAST_OUTPUT_TOKENS = 256
 ANSWER_TOKENS = 500
 THINKING_ANSWER_TOKENS = 2000
 RESULTS_ALLOWANCE_TOKENS = 4000
+MOST_HELD_BACK = 0.4
+"""Of the cap. An answer that needs more is written from notes instead of the whole history."""
 SMALLEST_WINDOW_TOKENS = 1000
 FREE_NOTES_TOKENS = (4000, 1500, 500)
 MOST_COMPLAINTS = 2
@@ -71,7 +73,8 @@ class _Attempt:
         if not self.stop:
             answer_tokens = ANSWER_TOKENS if request.reasoning == "none" else THINKING_ANSWER_TOKENS
             input_tokens = most_input_tokens(request, self.model.name) + RESULTS_ALLOWANCE_TOKENS
-            agent.team.holdbacks[agent.name] = self.model.tariff.worst_nanos(input_tokens, answer_tokens)
+            worst_nanos = self.model.tariff.worst_nanos(input_tokens, answer_tokens)
+            agent.team.holdbacks[agent.name] = min(worst_nanos, int(agent.team.cap_nanos * MOST_HELD_BACK))
         account = agent.account(purpose="answer" if self.stop else "turn", step=agent.step + 1)
         rejected: list[str] = []
         call = complete(account, self.model, request, lambda reply: rejected.extend(self._save(sent, reply)))
@@ -102,6 +105,7 @@ class _Attempt:
             min_output_tokens=LEAST_OUTPUT_TOKENS,
             tools=agent.specs,
             allow_tools=not self.stop,
+            needs_evidence=not (agent.turns or agent.run.plan.conversation) and "web_search" in agent.tools,
             reasoning=level.reasoning,
             schema=fields.reply_schema(with_source=True) if fields else None,
             strict=bool(fields and fields.strict),
@@ -161,8 +165,9 @@ class _Attempt:
     def _save(self, sent: UserTurn, reply: Reply) -> list[str]:
         """Save the turn. If its answer is unusable and may not be repaired again, return why instead."""
         agent, turn = self.agent, self._turn(sent, reply)
-        if reply.tool_calls and not self.stop:
-            turn.calls, turn.took_step = admit(agent, reply.tool_calls, set() if self.compacted else agent.done)
+        planned = [] if self.stop else vet(agent, reply.tool_calls, set() if self.compacted else agent.done)
+        if planned and not _answers_anyway(reply, planned):
+            turn.calls, turn.took_step = planned, admit(agent, planned)
         else:
             turn.calls = refuse_all(reply.tool_calls)
             turn.complaint = self._complaint(reply)
@@ -180,7 +185,7 @@ class _Attempt:
         return self.stop not in (None, StopReason.FINISHED)
 
     def _complaint(self, reply: Reply) -> str | None:
-        if not reply.text or (reply.tool_calls and not self.agent.fields and "[" not in reply.text):
+        if not reply.text or (reply.tool_calls and not self.agent.fields and not CITED.search(reply.text)):
             return NO_ANSWER
         if self.agent.fields:
             try:
@@ -188,3 +193,9 @@ class _Attempt:
             except ValueError as error:
                 return str(error)
         return None
+
+
+def _answers_anyway(reply: Reply, planned: list[PlannedCall]) -> bool:
+    """Small models write a cited answer, and out of habit repeat their last search beside it."""
+    only_repeats = all(not call.items and Refusal.REPEATED in call.refusals for call in planned)
+    return only_repeats and bool(CITED.search(reply.text))

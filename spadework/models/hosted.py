@@ -6,6 +6,7 @@ import warnings
 from functools import cache, lru_cache
 from typing import Any, cast
 
+import aiohttp
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model as WireModel
@@ -96,7 +97,7 @@ class HostedModel(Model):
                 return AccountError(f"{self.name} refused the key; {self._key_hint}")
             case exceptions.ModelQuotaExceededError():
                 return AccountError(f"The credit is spent. {message}")
-            case exceptions.ModelContextWindowExceededError():
+            case exceptions.ModelContextWindowExceededError() | exceptions.ModelHTTPError(status_code=413):
                 return ContextOverflow(message)
             case exceptions.ModelRateLimitError() if "too large" in said:  # Larger than the allowance per minute.
                 return ContextOverflow(message)
@@ -105,10 +106,16 @@ class HostedModel(Model):
             case exceptions.ModelRequestRejectedError():
                 return CallError(message)
             case exceptions.ModelConnectionError():
-                return TransientError(message, maybe_billed=error.phase not in ("pool", "connect"))
+                return TransientError(message, maybe_billed=not _never_connected(error))
             case exceptions.ModelHTTPError():
                 return TransientError(message, retry_after_s=error.retry_after)
         return TransientError(message, maybe_billed=True)
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    """The SDKs' aiohttp transport reports a reset as a failure to connect, so only the root cause tells."""
+    is_refusal = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+    return error is not None and (is_refusal or _never_connected(error.__cause__))
 
 
 @cache

@@ -74,7 +74,7 @@ def _body(model: str, request: Request, max_output_tokens: int) -> dict[str, Any
     body: dict[str, Any] = {"model": model, "messages": messages, "max_tokens": max_output_tokens}
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
-        body["tool_choice"] = "auto" if request.allow_tools else "none"
+        body["tool_choice"] = "none" if not request.allow_tools else "required" if request.needs_evidence else "auto"
     if request.schema:
         shape = {"name": "reply", "schema": request.schema, "strict": request.strict}
         body["response_format"] = {"type": "json_schema", "json_schema": shape}
@@ -93,7 +93,12 @@ def _messages(message: Message) -> list[dict[str, Any]]:
         }
         for call in message.tool_calls
     ]
-    return [{"role": "assistant", "content": message.text} | ({"tool_calls": calls} if calls else {})]
+    # Small models guess the answer beside their first search, and then repeat the guess whatever they find.
+    return [
+        {"role": "assistant", "content": "", "tool_calls": calls}
+        if calls
+        else {"role": "assistant", "content": message.text}
+    ]
 
 
 def _reply(completion: Any, body: dict[str, Any]) -> Reply:

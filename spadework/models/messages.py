@@ -66,6 +66,8 @@ class Request:
     """How far the output limit may shrink to fit a cap. None: not at all."""
     tools: Sequence[ToolSpec] = ()
     allow_tools: bool = True
+    needs_evidence: bool = False
+    """Nothing has been retrieved yet. Small local models answer from memory unless they are made to call a tool."""
     reasoning: Reasoning = "none"
     schema: dict[str, Any] | None = None
     """Constrains the reply where the provider can. Describe it in the prompt too."""

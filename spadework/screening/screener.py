@@ -76,23 +76,34 @@ class Screener:
         return GAP.join(passage.text for passage in narrow(text, self._queries, max_tokens))
 
     async def screen(
-        self, account: Account, model: Model, page: Document, on_settle: Callable[[Screened], None]
+        self,
+        account: Account,
+        model: Model,
+        page: Document,
+        on_settle: Callable[[Screened], None],
+        on_cost: Callable[[int], None] = lambda nanos: None,
     ) -> Screened:
-        """`on_settle` stores the result in the transaction that records its cost."""
+        """`on_settle` stores the result in the transaction that records its cost. `on_cost` hears of every reply."""
         room = await model.window_tokens() - estimate_tokens(self.system) - 3 * self.output_tokens
         max_tokens = min(self.text_tokens, max(room, SMALLEST_TEXT_TOKENS))
         while True:
             is_short = len(page.text.encode()) <= max_tokens * 2
             text = page.text if is_short else await asyncio.to_thread(self.narrowed, page.text, max_tokens)
             try:
-                return await self._ask(account, model, self.request(text), page, on_settle)
+                return await self._ask(account, model, self.request(text), page, on_settle, on_cost)
             except ContextOverflow:
                 max_tokens = min(max_tokens, estimate_tokens(text)) // 2
                 if max_tokens < SMALLEST_TEXT_TOKENS:
                     raise
 
     async def _ask(
-        self, account: Account, model: Model, request: Request, page: Document, on_settle: Callable[[Screened], None]
+        self,
+        account: Account,
+        model: Model,
+        request: Request,
+        page: Document,
+        on_settle: Callable[[Screened], None],
+        on_cost: Callable[[int], None],
     ) -> Screened:
         done: list[Screened] = []
         problem, cost_nanos = "", 0
@@ -100,6 +111,7 @@ class Screener:
         def read(reply: Reply) -> None:
             nonlocal problem, cost_nanos
             cost_nanos += reply.cost_nanos
+            on_cost(reply.cost_nanos)
             try:
                 done.append(Screened(self.fields.read(reply.text, {1: page}), cost_nanos))
             except InvalidReply as error:

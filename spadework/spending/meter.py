@@ -92,7 +92,7 @@ async def _send(call: Call[T], reservation: Reservation) -> T:
     except CallError as error:
         error.args = (redact(" ".join(str(error).split()))[:600],)
         settle(reservation, CallStatus.UNCERTAIN if error.maybe_billed else CallStatus.ERROR, error=str(error))
-        raise
+        raise error from None  # The SDK's own error may hold the key, and Prefect logs whole tracebacks.
     except BaseException:
         settle(reservation, CallStatus.UNCERTAIN, error="The call was stopped while in flight")
         raise

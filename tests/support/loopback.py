@@ -21,6 +21,14 @@ def serving(handler):
     try:
         yield f"http://127.0.0.1:{runner.addresses[0][1]}"
     finally:
-        asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
+        asyncio.run_coroutine_threadsafe(_shut_down(runner), loop).result()
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
+
+
+async def _shut_down(runner):
+    await runner.cleanup()
+    stalled = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in stalled:
+        task.cancel()
+    await asyncio.gather(*stalled, return_exceptions=True)

@@ -10,6 +10,7 @@
 
 import asyncio
 import html
+import inspect
 import json
 import re
 from collections.abc import Callable
@@ -227,6 +228,7 @@ class SearchServer:
         if wire.key_header and request.headers.get(wire.key_header[0]) != wire.key_header[1]:
             return self.fail(name, Fault.BAD_KEY)
         found = self.results(query)
+        found = await found if inspect.isawaitable(found) else found
         if isinstance(found, Fault):
             return self.fail(name, found)
         try:
