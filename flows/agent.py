@@ -29,7 +29,7 @@ def task_runner() -> "ThreadPoolTaskRunner[Any]":
 
 
 def agent_loop(agent: Agent) -> None:
-    """Take turns until there is an answer. After a resume, finished turns and calls come back from their checkpoints."""
+    """Take turns until there is an answer. On a resume, finished turns and calls come from checkpoints."""
     try:
         while True:
             agent.control.check()

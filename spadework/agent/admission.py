@@ -47,7 +47,8 @@ def _vet(agent: Agent, call: ToolCall, done: set[str]) -> PlannedCall:
     except ValidationError as error:
         planned.refusals[Refusal.MALFORMED] = f"Bad arguments: {first_problem(error)}. Correct them and call again."
         return planned
-    planned.arguments, repeated = arguments.model_dump_json(), []
+    planned.arguments = arguments.model_dump_json()
+    repeated: list[str] = []
     for item in tool.items(arguments):
         fingerprint = tool.fingerprint(arguments, item)
         (repeated if fingerprint in done else planned.items).append(item)

@@ -85,7 +85,8 @@ def _store(run_id: str, agent: str, identity: str, row: Row) -> None:
         if earlier and earlier[0][0] != agent:
             row = _merged(orjson.loads(earlier[0][1]), row)
         database.execute(
-            "INSERT INTO delivered VALUES (?, ?, ?, ?, ?) ON CONFLICT (run_id, key) DO UPDATE SET value = excluded.value",
+            "INSERT INTO delivered VALUES (?, ?, ?, ?, ?) "
+            "ON CONFLICT (run_id, key) DO UPDATE SET value = excluded.value",
             [run_id, identity, _next(run_id), agent, orjson.dumps(row).decode()],
         )
 

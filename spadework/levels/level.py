@@ -28,6 +28,8 @@ class Level(BaseModel):
     tools: tuple[str, ...] = Field(description="What the agent is offered")
     search_results: int = Field(10, ge=1, le=50, description="Hits for one query")
     search_tokens: int = Field(4000, ge=100, description="Snippets for one `web_search` call")
+    search_page_tokens: int | None = Field(None, ge=20, description="Snippets for one hit")
+    fetch_urls: PositiveInt | None = Field(None, description="URLs in one `fetch_url` call")
     fetch_tokens: int = Field(2000, ge=100, description="Passages that the ranker keeps of one page")
     extraction: Literal["model", "ranker", "none"] = Field(
         "model", description="What narrows a page: model, ranker or none"

@@ -131,7 +131,9 @@ def _compact(schema: dict[str, Any]) -> dict[str, Any]:
     """The tool list is paid for at every step, so it keeps only what a model needs."""
     if "anyOf" in schema:
         schema = schema | schema["anyOf"][0]
-    kept = {name: schema[name] for name in ("type", "description", "enum", "required") if name in schema}
+    kept: dict[str, Any] = {
+        name: schema[name] for name in ("type", "description", "enum", "required") if name in schema
+    }
     if "items" in schema:
         kept["items"] = _compact(schema["items"])
     if "properties" in schema:

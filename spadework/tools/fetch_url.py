@@ -46,6 +46,8 @@ class FetchUrl(Tool[Pages, Reading]):
 
     def perform(self, job: ToolJob[Pages]) -> Outcome[Reading]:
         agent, level = job.agent, job.agent.run.plan.level
+        if job.item not in job.arguments.urls[: level.fetch_urls]:
+            return Outcome(error=f"One call may read at most {level.fetch_urls} URLs")
         stored = agent.wait(agent.run.library.read(job.account, reachable_url(agent.run, job.item)))
         page = stored.load()
         room = max(job.max_tokens - HEADING_TOKENS, HEADING_TOKENS)

@@ -19,7 +19,7 @@ class RunPython(Tool[Script, ScriptResult]):
     """Run Python in a sandbox with no files or network. Variables persist between calls; print only summaries.
     It can import json, re, csv, math, hashlib and datetime. These are ready to use, and each *_many returns one
     Result(ok, result, error) per input, in order:
-    search.web_many(queries, limit=10, concurrency=8) and search.people_many(...) give lists of {id, url, title, snippet};
+    search.web_many(queries, limit=10, concurrency=8) and search.people_many(...) give [{id, url, title, snippet}];
     fetch_many(urls, task=None) gives {id, url, title, text};
     llm.extract_many(inputs, instruction, schema) takes texts, hits or pages and gives {each field, url, excerpts};
     Checkpoint(name) has has(key), record(key, value), get(key), values();

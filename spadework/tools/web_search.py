@@ -10,7 +10,7 @@ from spadework.documents import Query, Recency
 from spadework.keys import digest
 from spadework.retrieval.library import Stored
 from spadework.retrieval.sources import heading
-from spadework.text.passages import snippets
+from spadework.text.passages import best_passages, snippets
 from spadework.tokens import count_tokens
 from spadework.tools.base import Arguments, Outcome, Shown, ShownPassages, Texts, Tool, ToolJob
 
@@ -86,6 +86,13 @@ def _add_snippets(
     skip = [agent.seen.spans(hit, document.text) for hit, document in zip(hits, documents, strict=True)]
     # Escaped markers and line breaks add a little to what the ranker counts.
     chosen = snippets(documents, job.item, max(int((max_tokens - heading_tokens) * 0.95), 30), skip=skip)
+    if page_tokens := agent.run.plan.level.search_page_tokens:
+        chosen = [
+            best_passages(document.text, job.item, page_tokens, skip=spans)
+            if sum(count_tokens(passage.text) for passage in passages) > page_tokens
+            else passages
+            for document, spans, passages in zip(documents, skip, chosen, strict=True)
+        ]
     shown = False
     for hit, document, passages in zip(hits, documents, chosen, strict=True):
         fresh = agent.seen.unseen(hit, passages)

@@ -110,6 +110,14 @@ def test_a_corpus_and_the_web_are_searched_together_within_4000_tokens(model, we
     assert 2000 < count_tokens(result) <= 4000
 
 
+def test_a_level_can_limit_each_hit_and_the_urls_of_one_call(model):
+    server = model(in_turns(Use("web_search", queries=["canal"]), Use("fetch_url", urls=["1", "2"]), "Done."))
+    ask(overrides={"search_page_tokens": 30, "fetch_urls": 1})
+    found, read = server.prompts[-1].results
+    assert max(count_tokens(block.partition("\n")[2]) for block in found.split("\n\n")) <= 30
+    assert read.startswith("[1] ") and read.endswith("at most 1 URLs")
+
+
 def test_a_failed_search_is_never_an_empty_result(model, web):
     web(lambda query: SearchFault.DOWN)
     server = model(in_turns(Use("web_search", queries=["suez"]), "I could not find out."))

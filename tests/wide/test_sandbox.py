@@ -96,7 +96,8 @@ def test_only_rows_with_checked_excerpts_are_delivered_and_once(model):
     script = """
 [page] = [r.result for r in fetch_many(["corpus://suez-canal.md"])]
 row = {"name": "=Suez", "url": page["url"], "excerpts": ["OPENED on 17 november 1869", "made up"]}
-print(deliver([row, {**row, "name": "=suez "}, {**row, "url": "https://never.example/"}, {**row, "name": "B", "excerpts": "no such words"}], key="name"))
+bad = [{**row, "url": "https://never.example/"}, {**row, "name": "B", "excerpts": "no such words"}]
+print(deliver([row, {**row, "name": "=suez "}, *bad], key="name"))
 """
     [seen], answer = run(model, script, out="table.csv")
     assert "'rejected': 2" in seen and "not one that this run retrieved" in seen and "word for word" in seen
