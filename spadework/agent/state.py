@@ -99,7 +99,7 @@ class Agent:
 
     @cached_property
     def specs(self) -> list[ToolSpec]:
-        return [tool.spec for tool in self.tools.values()]
+        return [tool.spec_for(self.run.library) for tool in self.tools.values()]
 
     @cached_property
     def fixed_tokens(self) -> int:

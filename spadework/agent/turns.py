@@ -105,7 +105,7 @@ class _Attempt:
             min_output_tokens=LEAST_OUTPUT_TOKENS,
             tools=agent.specs,
             allow_tools=not self.stop,
-            needs_evidence=not (agent.turns or agent.run.plan.conversation) and "web_search" in agent.tools,
+            needs_evidence=not (agent.turns or CITED.search(agent.task)) and "web_search" in agent.tools,
             reasoning=level.reasoning,
             schema=fields.reply_schema(with_source=True) if fields else None,
             strict=bool(fields and fields.strict),

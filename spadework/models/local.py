@@ -6,6 +6,7 @@ several times the CPU per call.
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
@@ -14,7 +15,7 @@ import orjson
 from spadework.errors import AccountError, CallError, ContextOverflow, InputError, Throttled, TransientError
 from spadework.http import JsonReply, request_json, retry_after_s
 from spadework.models.base import Model
-from spadework.models.messages import Message, Reply, Request, ToolCall, UserTurn, is_json_object
+from spadework.models.messages import Message, Reply, Request, ToolCall, UserTurn, is_json_object, search_for
 from spadework.settings import settings
 from spadework.spending.budget import Usage
 from spadework.tokens import estimate_tokens
@@ -25,6 +26,7 @@ ASSUMED_WINDOW_TOKENS = 32_768
 OLLAMA_WINDOW_TOKENS = 4096
 OVERFLOW = re.compile(r"context[ _](size|length|window)|maximum context|too long|request too large", re.IGNORECASE)
 CALL_MARKUP = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+CITATION = re.compile(r"\[(\d+|n)\]")
 THINKING_MARKUP = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
@@ -47,7 +49,7 @@ class LocalModel(Model):
         if reply.status != 200:
             raise _failure(self.name, reply)
         try:
-            return _reply(reply.body, body)
+            return _grounded(_reply(reply.body, body), request)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise TransientError(
                 f"{self.name} sent a reply that is not a chat completion", maybe_billed=True
@@ -74,7 +76,7 @@ def _body(model: str, request: Request, max_output_tokens: int) -> dict[str, Any
     body: dict[str, Any] = {"model": model, "messages": messages, "max_tokens": max_output_tokens}
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
-        body["tool_choice"] = "none" if not request.allow_tools else "required" if request.needs_evidence else "auto"
+        body["tool_choice"] = "auto" if request.allow_tools else "none"
     if request.schema:
         shape = {"name": "reply", "schema": request.schema, "strict": request.strict}
         body["response_format"] = {"type": "json_schema", "json_schema": shape}
@@ -114,6 +116,16 @@ def _reply(completion: Any, body: dict[str, Any]) -> Reply:
         estimate_tokens(orjson.dumps(body).decode()), output_tokens=min(estimate_tokens(text), body["max_tokens"])
     )
     return Reply(text.strip(), tuple(calls), usage, cut_off=choice.get("finish_reason") == "length")
+
+
+def _grounded(reply: Reply, request: Request) -> Reply:
+    """Small models answer from memory and invent a citation, so that becomes a search for the question.
+
+    `tool_choice: required` is no cure: Ollama ignores it, and under llama.cpp the model rambles to its output limit.
+    """
+    if request.needs_evidence and request.allow_tools and not reply.tool_calls and CITATION.search(reply.text):
+        return replace(reply, text="", tool_calls=(search_for(request.question),), cut_off=False)
+    return reply
 
 
 def _call(function: dict[str, Any], call_id: str | None = None) -> ToolCall:

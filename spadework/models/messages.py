@@ -67,7 +67,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     allow_tools: bool = True
     needs_evidence: bool = False
-    """Nothing has been retrieved yet. Small local models answer from memory unless they are made to call a tool."""
+    """The agent can search, and has been shown no source yet."""
     reasoning: Reasoning = "none"
     schema: dict[str, Any] | None = None
     """Constrains the reply where the provider can. Describe it in the prompt too."""
@@ -75,6 +75,10 @@ class Request:
     question: str = ""
     sources: Callable[[], Mapping[int, Document]] = field(default=dict)
     """With `question`, all that the extractive reader works from."""
+
+
+def search_for(question: str) -> ToolCall:
+    return ToolCall("call_question", "web_search", orjson.dumps({"queries": [question]}).decode())
 
 
 def is_json_object(arguments: str) -> bool:

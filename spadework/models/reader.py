@@ -3,17 +3,14 @@
 import asyncio
 from collections.abc import Mapping
 
-import orjson
-
 from spadework.documents import Document
 from spadework.evidence.citations import escape_markers
 from spadework.models.base import Model
-from spadework.models.messages import Reply, Request, ToolCall
+from spadework.models.messages import Reply, Request, search_for
 from spadework.text.passages import best_sentences
 
 ANSWER_CHARS = 600
 MARKER_CHARS = 8
-QUERY_CHARS = 400
 NOTHING_FOUND = "No evidence was found for this question."
 
 
@@ -21,8 +18,7 @@ class Reader(Model):
     async def send(self, request: Request, max_output_tokens: int) -> Reply:
         can_search = request.allow_tools and any(tool.name == "web_search" for tool in request.tools)
         if can_search and len(request.history) == 1:
-            arguments = orjson.dumps({"queries": [request.question[:QUERY_CHARS]]}).decode()
-            return Reply("", (ToolCall("search", "web_search", arguments),))
+            return Reply("", (search_for(request.question),))
         return Reply(await asyncio.to_thread(lambda: quoted_answer(request.question, request.sources())))
 
 

@@ -117,6 +117,9 @@ class Tool(ABC, Generic[A, V]):
     def works_with(self, library: Library) -> bool:
         return True
 
+    def spec_for(self, library: Library) -> ToolSpec:
+        return self.spec
+
     @cached_property
     def spec(self) -> ToolSpec:
         description = " ".join((inspect.getdoc(self) or "").split())

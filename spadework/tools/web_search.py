@@ -2,13 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import AliasChoices, Field
 
 from spadework.documents import Query, Recency
 from spadework.keys import digest
-from spadework.retrieval.library import Stored
+from spadework.models.messages import ToolSpec
+from spadework.retrieval.library import Library, Stored
 from spadework.retrieval.sources import heading
 from spadework.text.passages import best_passages, snippets
 from spadework.tokens import count_tokens
@@ -59,6 +61,8 @@ class SearchTool(Tool[Q, list[Stored]]):
                 remarks.append(f'The search for "{job.item[:100]}" failed, which proves nothing: {outcome.error}')
             elif not shown:
                 remarks.append(f'"{job.item[:100]}" found nothing{" new" if outcome.value else ""}.')
+                if job.arguments.model_dump(exclude={"queries"}, exclude_defaults=True):
+                    remarks[-1] += " Try it without filters."
         passages = [ShownPassages.of(source_id, stored, texts) for source_id, (stored, texts) in merged.items()]
         return Shown("\n\n".join([*(part.block() for part in passages), *remarks]), passages)
 
@@ -69,9 +73,15 @@ class WebSearch(SearchTool[WebQueries]):
     name = "web_search"
     arguments = WebQueries
 
+    def spec_for(self, library: Library) -> ToolSpec:
+        """A corpus alone has no dates, and no sites that a model could know: a guessed one would hide every page."""
+        if library.provider:
+            return self.spec
+        only_queries = {"properties": {"queries": self.spec.parameters["properties"]["queries"]}}
+        return replace(self.spec, parameters=self.spec.parameters | only_queries)
+
     def query(self, job: ToolJob[WebQueries]) -> Query:
         limit, given = job.agent.run.plan.level.search_results, job.arguments
-        # A corpus alone has no sites that a model could know, and a guessed one would hide every page.
         domains = tuple(given.domains) if job.agent.run.library.provider else ()
         return Query(query=job.item, limit=limit, domains=domains, recency=given.recency)
 

@@ -124,6 +124,12 @@ def test_a_guess_beside_a_search_is_not_fed_back_and_a_repeat_beside_an_answer_i
     assert "1492" not in server.prompts[1].text
 
 
+def test_a_local_model_that_cites_before_it_has_searched_is_made_to_search(model):
+    server = model(in_turns("It opened in 1492 [1].", OPENED))
+    assert ask().evidence == "verified"
+    assert server.prompts[1].results[0].startswith("[1] Suez Canal")
+
+
 def test_a_model_that_never_writes_an_answer_ends_in_quotes(model):
     model(lambda prompt: Use("web_search", queries=["Suez Canal opened"]))
     answer = ask(effort="fast")
