@@ -12,7 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from benchmarks.shared import report
+import psutil
+
+from benchmarks.shared import ROOT, report
 from spadework.journal import journal, next_seq
 from spadework.ledger import fold_quietly, keep_folding
 
@@ -23,16 +25,7 @@ COMMAND = Path(sys.executable).with_name("spadework")
 HOLD = (
     "import duckdb, sys; db = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == 'True'); print(flush=True); input()"
 )
-FOLD = """
-import resource, time
-from spadework.journal import journal
-from spadework.ledger import fold_quietly
-journal()
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-started, before = time.process_time(), peak()
-fold_quietly()
-print(time.process_time() - started, peak() - before)
-"""
+FOLD = "import sys; from benchmarks.ledger import measure_folds; measure_folds(*map(int, sys.argv[1:]))"
 
 
 def add_calls(count: int) -> None:
@@ -57,8 +50,30 @@ def add_calls(count: int) -> None:
         )
 
 
-def fold_in_new_process() -> tuple[float, int]:
-    seconds, megabytes = subprocess.check_output([sys.executable, "-c", FOLD], text=True).split()
+def measure_folds(folds: int, calls_before_each: int) -> None:
+    """Prints their CPU seconds, and the megabytes by which this process grew at its peak."""
+    journal()
+    process, seconds = psutil.Process(), 0.0
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while True:
+            time.sleep(0.02)
+            sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    for _ in range(folds):
+        if calls_before_each:
+            add_calls(calls_before_each)
+        started = time.process_time()
+        fold_quietly()
+        seconds += time.process_time() - started
+    print(seconds, (max(sizes) - sizes[0]) >> 20)
+
+
+def fold_in_new_process(folds: int = 1, calls_before_each: int = 0) -> tuple[float, int]:
+    command = [sys.executable, "-c", FOLD, str(folds), str(calls_before_each)]
+    seconds, megabytes = subprocess.check_output(command, cwd=ROOT, text=True).split()
     return float(seconds), int(megabytes)
 
 
@@ -117,6 +132,8 @@ def main() -> None:
         add_calls(10)
         report("Fold one run on top", f"{fold_in_new_process()[0] * 1000:.0f} ms CPU")
         report("Fold with nothing new", f"{fold_in_new_process()[0] * 1000:.1f} ms CPU")
+        seconds, megabytes = fold_in_new_process(25, 4000)
+        report("A job's 100,000 calls on top, in 25 folds", f"{seconds:.1f} s CPU, +{megabytes} MB")
         time_command("`costs`", "costs")
         time_command("`costs --html`", "costs", "--html", f"{folder}/costs.html")
         time_command("`runs`", "runs")

@@ -10,6 +10,7 @@ from spadework.ages import parse_age
 from spadework.api.entry import async_form, entered
 from spadework.errors import InputError
 from spadework.journal.runs import RunStatus, find_run
+from spadework.ledger.connection import Connection
 from spadework.ledger.costs import DIMENSIONS, Costs, checked_dimensions, costs_in
 from spadework.ledger.history import RunSummary, recent
 from spadework.ledger.reading import read, run_query
@@ -49,15 +50,26 @@ class SqlResult:
 
 def sql(query: str, parameters: Parameters = None) -> SqlResult:
     """Run a read-only query over the ledger. `parameters` fill its `?` or `$name` marks."""
+    import pyarrow
+
+    def as_arrow(ledger: Connection) -> "pyarrow.Table":
+        result = ledger.sql(query, params=parameters)
+        return pyarrow.table({}) if result is None else result.to_arrow_table()
+
     with entered():
-        table = run_query(query, parameters, lambda result: result.to_arrow_table())
+        table = run_query(query, as_arrow)
     return SqlResult(table.rename_columns(_distinct(table.column_names)))
 
 
 def sql_rows(query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Column names and plain rows, without the time that importing Arrow takes."""
+
+    def as_rows(ledger: Connection) -> tuple[list[str], list[tuple[Any, ...]]]:
+        result = ledger.execute(query)
+        return _distinct([column[0] for column in result.description or ()]), result.fetchall()
+
     with entered():
-        return run_query(query, None, lambda found: (_distinct([c[0] for c in found.description]), found.fetchall()))
+        return run_query(query, as_rows)
 
 
 def costs(

@@ -52,7 +52,10 @@ def _print_steps(steps: list[Step]) -> None:
             step.step,
             None if step.context_tokens is None else f"{step.context_tokens:,}",
             format_usd(step.cost_usd),
-            "\n".join(one_line(f"{action.name} {' | '.join(action.items)}", ACTION_CHARS) for action in step.actions),
+            "\n".join(
+                one_line(f"{action.name}{':' * action.problem} {' | '.join(action.items)}", ACTION_CHARS)
+                for action in step.actions
+            ),
         )
         for step in steps
     )

@@ -74,8 +74,8 @@ def breakdown(ledger: Connection, dimension: str) -> list[Spend]:
     spends = []
     for name, *values in ledger.execute(view.query).fetchall():
         row = dict(zip(list(view.columns)[1:], values, strict=True))
-        labels = {"name": name and str(name), "note": row.get("question") or ""}
-        spends.append(Spend(**{measure: row[measure] for measure in MEASURES}, **labels))
+        measures = {measure: row[measure] for measure in MEASURES}
+        spends.append(Spend(**measures, name=name and str(name), note=row.get("question") or ""))
     return spends
 
 

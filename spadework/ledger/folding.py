@@ -6,13 +6,13 @@ from typing import Any
 
 import orjson
 
-from spadework.ledger.connection import Connection, Damaged, attach, failures_of
+from spadework.ledger.connection import Connection, Damaged, OverMemory, attach, failures_of
 from spadework.ledger.files import KEYS, LedgerFile, newest
 from spadework.ledger.schema import Column, Progress, names_in, start_afresh, stored_progress, tables
 
 FIRST_BATCH_ROWS = 500
-MOST_BATCH_ROWS = 10_000
-BATCH_BYTES = 2_000_000
+MOST_BATCH_ROWS = 5000
+BATCH_BYTES = 1_000_000
 TOTALS = ("input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "cost_usd")
 FROM_JOURNAL = {
     "TIMESTAMPTZ": ("DOUBLE", "to_timestamp({})"),
@@ -33,11 +33,13 @@ def fold(file: LedgerFile) -> None:
     except Damaged:
         file.set_aside()
         _fold(file)
+    except OverMemory:  # One enormous value must not keep all later rows out.
+        _fold(file, frugal=False)
 
 
-def _fold(file: LedgerFile) -> None:
+def _fold(file: LedgerFile, *, frugal: bool = True) -> None:
     with failures_of(file.path):
-        with closing(attach(file.path, read_only=False)) as ledger:
+        with closing(attach(file.path, read_only=False, frugal=frugal)) as ledger:
             upto = newest(file.source)
             progress = _sound_progress(ledger, file, upto)
             for table in KEYS:

@@ -45,8 +45,8 @@ def is_sound() -> bool:
     return False
 
 
-def run_query(query: str, parameters: object, fetch: Callable[[Connection], T]) -> T:
-    """A user's SQL. Of several statements, the last gives the result."""
+def run_query(query: str, execute: Callable[[Connection], T]) -> T:
+    """Check a user's SQL, then let `execute` run it and fetch the result."""
     path = LedgerFile.of_home().path
 
     def work(ledger: Connection) -> T:
@@ -56,7 +56,7 @@ def run_query(query: str, parameters: object, fetch: Callable[[Connection], T]) 
         if refusal := next((REFUSED[each.type] for each in statements if each.type in REFUSED), None):
             raise InputError(refusal.format(path))
         ledger.execute("SET lock_configuration = true")
-        return fetch(ledger.execute(query, parameters))
+        return execute(ledger)
 
     try:
         return read(work, own_tables=True)

@@ -13,15 +13,19 @@ REST_PER_SECOND_OF_WORK = 5
 OTHER_FOLDER_WAIT_S = 2.0
 
 
+_in_background: list[LedgerFile] = []
+
+
 def fold_quietly() -> None:
-    """A problem is left for `sql`, `costs` and `doctor` to report."""
+    """Fold now, unless `keep_folding` is about to. A problem is left for `sql`, `costs` and `doctor` to report."""
     with suppress(SpadeworkError):
-        _fold_if_free(LedgerFile.of_home(), use_standby=False)
+        if (file := LedgerFile.of_home()) not in _in_background:
+            _fold_if_free(file, use_standby=False)
 
 
 @contextmanager
 def keep_folding(every_s: float = EVERY_S) -> Iterator[None]:
-    """Fold on a background thread while the block runs."""
+    """Fold on a background thread while the block runs, and once more at its end."""
     file, done = LedgerFile.of_home(), threading.Event()
 
     def work() -> None:
@@ -33,11 +37,14 @@ def keep_folding(every_s: float = EVERY_S) -> Iterator[None]:
 
     thread = threading.Thread(target=work, name="spadework-ledger", daemon=True)
     thread.start()
+    _in_background.append(file)
     try:
         yield
     finally:
+        _in_background.remove(file)
         done.set()
         thread.join()
+        fold_quietly()
 
 
 def _fold_if_free(file: LedgerFile, *, use_standby: bool) -> None:

@@ -1,10 +1,11 @@
 """The page of `spadework show RUN --html`."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import cycle, groupby
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -63,13 +64,13 @@ def _in_context(citation: Citation, sources: Mapping[int, Document]) -> Quoted:
 
 def _prose(answer: Answer) -> Markup:
     """The model's Markdown, with no HTML and no images of its own, and each marker as a link to its source."""
-    unverified = {cited.id for cited in answer.citations if not cited.verified}
-    known = {cited.id for cited in answer.citations}
+    verdicts = _verdicts(answer)
 
     def marker(found: re.Match[str]) -> str:
-        number = int(found[1])
-        tone = " warn" * (number in unverified)
-        return f'<a class="cite{tone}" href="#source-{number}">{number}</a>' if number in known else found[0]
+        if (number := int(found[1])) not in verdicts:
+            return found[0]
+        tone, title = ("", "verified") if next(verdicts[number]) else (" warn", "not verified")
+        return f'<a class="cite{tone}" href="#source-{number}" title="{title}">{number}</a>'
 
     def text(_: Any, tokens: Any, place: int, *__: Any) -> str:
         return MARKER.sub(marker, str(escape(tokens[place].content)))
@@ -78,3 +79,12 @@ def _prose(answer: Answer) -> Markup:
     markdown.validateLink = is_web_url  # type: ignore[method-assign]
     markdown.add_render_rule("text", text)
     return Markup(markdown.render(answer.answer))
+
+
+def _verdicts(answer: Answer) -> dict[int, Iterator[bool]]:
+    """For each source, whether its markers passed, in order. If they cannot be paired, one failure marks them all."""
+    markers = Counter(map(int, MARKER.findall(answer.answer)))
+    passed: dict[int, list[bool]] = {}
+    for cited in answer.citations:
+        passed.setdefault(cited.id, []).append(cited.verified)
+    return {number: cycle(each if len(each) == markers[number] else [all(each)]) for number, each in passed.items()}

@@ -23,7 +23,7 @@ CREATE TABLE runs (
     reasoning_tokens BIGINT DEFAULT 0, -- Output tokens spent on reasoning
     cost_usd DECIMAL(18, 9) DEFAULT 0, -- The cost of its own calls. A job's total is in `cost_by_job`
     resumes BIGINT, -- How often it was resumed
-    saved_usd DECIMAL(18, 9), -- What it had spent when last resumed, and did not spend again
+    saved_usd DECIMAL(18, 9), -- The cost of finished work that it did not repeat: its steps, or a job's reused rows
     started_at TIMESTAMPTZ, -- When it first started
     finished_at TIMESTAMPTZ, -- When it ended
     flow_run_id VARCHAR, -- Its flow run in Prefect
@@ -60,12 +60,12 @@ CREATE TABLE calls (
 -- One row per input row of a bulk or screening job.
 CREATE TABLE items (
     job_id VARCHAR, -- The job
-    row_number BIGINT, -- The row's place in the input
+    row_number BIGINT, -- The row's place in the input, from 1
     status VARCHAR, -- ok, unverified, error or pending
     stop_reason VARCHAR, -- Why its research ended
     error VARCHAR, -- Why it failed
     reused BOOLEAN, -- Whether an earlier result was used, at no new cost
-    cost_usd DECIMAL(18, 9), -- The cost recorded for the row. For what a job spent, use `calls`
+    cost_usd DECIMAL(18, 9), -- What this job paid for the row; 0 if reused
     run_id VARCHAR, -- The run that produced the result
     researched_at TIMESTAMPTZ, -- When the result was produced
     seq BIGINT -- Its place in the journal; it rises with each change
