@@ -103,7 +103,7 @@ VIEWS = {
         },
     ),
     "resume_savings": View(
-        "Money that resumed runs, and jobs that reused rows, did not spend again. A row is left out when its job's figure covers it.",
+        "Money not spent again, by resuming or reusing rows. A row is left out when its job's figure covers it.",
         """SELECT run_id, kind, resumes, saved_usd FROM runs
         WHERE saved_usd > 0 AND (
             job_id IS NULL OR job_id = run_id OR job_id NOT IN (SELECT run_id FROM runs WHERE saved_usd > 0)
