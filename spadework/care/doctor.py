@@ -132,7 +132,7 @@ def _journal() -> Iterator[Check]:
     if not database.shared and (found := database.value("PRAGMA quick_check(1)")) != "ok":
         raise StorageError(f"The journal ({database.name}) is damaged: {found}")
     recover()
-    yield Check("journal", Verdict.OK, f"{database.name}: {database.value('SELECT COUNT(*) FROM runs'):,} runs")
+    yield Check("journal", Verdict.OK, f"{database.name} can be read")
     if unfinished := database.value(
         "SELECT COUNT(*) FROM runs WHERE status = 'interrupted' AND request != '' AND COALESCE(job_id, run_id) = run_id"
     ):

@@ -32,6 +32,8 @@ def prune(
     as_json: options.Json = False,
 ) -> None:
     """Free old pages, step results and Prefect history. The ledger, answers and unfinished work stay."""
+    from rich.filesize import decimal
+
     from spadework.care.prune import prune
 
     pruned = prune(older_than, dry_run=dry_run)
@@ -39,7 +41,7 @@ def prune(
         return show_json(asdict(pruned))
     if rows := [(name.replace("_", " "), f"{count:,}") for name, count in pruned.counts.items() if count]:
         show_table(["would free" if dry_run else "freed", "count"], rows, right=["count"])
-        show(f"\nAbout {pruned.bytes / 1e6:,.1f} MB.")
+        show(f"\nAbout {decimal(pruned.bytes)}.")
     else:
         show(f"Nothing to free that is older than {older_than}.")
     for note in pruned.notes:
