@@ -60,12 +60,17 @@ class WebSearch(Part):
     filters: SearchFilters = SearchFilters()
     max_results: int | None = Field(None, ge=1, le=50)
     max_tokens: int | None = Field(None, ge=100, le=1_000_000)
-    max_tokens_per_page: int | None = Field(None, ge=1)
+    max_tokens_per_page: int | None = Field(None, ge=20, le=1_000_000)
     search_context_size: Literal["low", "medium", "high"] | None = None
 
 
+class FetchUrl(Part):
+    type: Literal["fetch_url"]
+    max_urls: int | None = Field(None, ge=1, le=10)
+
+
 class PlainTool(Part):
-    type: Literal["fetch_url", "people_search", "sandbox"]
+    type: Literal["people_search", "sandbox"]
 
 
 class InlineSkill(Part):
@@ -112,7 +117,7 @@ class Body(Part):
     max_output_tokens: int | None = None
     step_budget_reminder: bool | None = None
     reasoning: ReasoningConfig = ReasoningConfig()
-    tools: list[Annotated[WebSearch | PlainTool, Field(discriminator="type")]] = []
+    tools: list[Annotated[WebSearch | FetchUrl | PlainTool, Field(discriminator="type")]] = []
     tool_choice: Literal["auto", "none"] = "auto"
     parallel_tool_calls: Literal[True] = True
     skills: list[InlineSkill] = Field([], max_length=100)

@@ -15,7 +15,7 @@ from spadework.errors import first_problem
 from spadework.evidence.citations import escape_markers
 from spadework.evidence.schema import load_schema
 from spadework.levels.level import Level
-from spadework.server.body import Body, InlineSkill, SearchFilters, WebSearch
+from spadework.server.body import Body, FetchUrl, InlineSkill, SearchFilters, WebSearch
 from spadework.server.errors import bad_parameter, blaming
 from spadework.server.history import conversation_upto
 from spadework.server.policy import Policy
@@ -109,16 +109,19 @@ def _level_fields(body: Body, level: Level) -> tuple[dict[str, Any], Filters]:
     filters = Filters()
     for position, tool in enumerate(body.tools):
         if isinstance(tool, WebSearch):
-            fields |= _search_fields(tool, level, f"tools[{position}]")
+            fields |= _search_fields(tool)
             filters = _filters(tool.filters, f"tools[{position}].filters")
+        elif isinstance(tool, FetchUrl):
+            fields["fetch_urls"] = tool.max_urls
     return {name: value for name, value in fields.items() if value is not None}, filters
 
 
-def _search_fields(tool: WebSearch, level: Level, param: str) -> dict[str, Any]:
-    tokens = tool.max_tokens or SEARCH_TOKENS.get(tool.search_context_size or "", level.search_tokens)
-    if tool.max_tokens_per_page and tool.max_tokens_per_page < tokens:
-        raise bad_parameter(f"{param}.max_tokens_per_page", f"a value below max_tokens ({tokens}) is not supported")
-    return {"search_tokens": tokens, "search_results": tool.max_results}
+def _search_fields(tool: WebSearch) -> dict[str, Any]:
+    return {
+        "search_tokens": tool.max_tokens or SEARCH_TOKENS.get(tool.search_context_size or ""),
+        "search_page_tokens": tool.max_tokens_per_page,
+        "search_results": tool.max_results,
+    }
 
 
 def _filters(given: SearchFilters, param: str) -> Filters:

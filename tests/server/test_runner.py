@@ -111,7 +111,8 @@ def test_without_a_model_of_its_own_a_server_offers_those_of_its_keys(configure)
 
 def test_tool_options_merge_into_the_level(model, configure):
     filters = {"search_domain_filter": ["-example.org"], "search_after_date_filter": "3/1/2026"}
-    tools = [{"type": "sandbox"}, {"type": "web_search", "max_tokens": 900, "filters": filters}]
+    searching = {"type": "web_search", "max_tokens": 900, "max_tokens_per_page": 90, "filters": filters}
+    tools = [{"type": "sandbox"}, searching, {"type": "fetch_url", "max_urls": 2}]
     body = Body.model_validate(
         {"input": QUESTION, "tools": tools, "step_budget_reminder": False, "reasoning": {"effort": "high"}}
     )
@@ -121,6 +122,7 @@ def test_tool_options_merge_into_the_level(model, configure):
     level = plan.level
     assert level.tools == ("web_search", "fetch_url", "run_python")
     assert (level.search_tokens, level.search_results, level.reminders, level.reasoning) == (900, 10, False, "high")
+    assert (level.search_page_tokens, level.fetch_urls) == (90, 2)
     assert (plan.filters.domains, plan.filters.after.isoformat()) == (("-example.org",), "2026-03-01")
 
 

@@ -194,7 +194,7 @@ def test_failure_and_a_cut_answer_are_statuses(server, responses):
         failed = client.responses.create(input="Why? (refuse)")
     assert (failed.status, server.runs("Why? (refuse)")) == ("failed", ["failed"])
     assert list(responses.retrieve(failed.id, stream=True, starting_after=0))[-1].error.message == failed.error.message
-    cut = responses.create(input=f"{QUESTION} (long)", effort="fast")
+    cut = responses.create(input=f"{QUESTION} (long)")
     assert (cut.status, cut.incomplete_details) == ("incomplete", {"reason": "max_output_tokens"})
 
 
