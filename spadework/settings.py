@@ -59,6 +59,7 @@ class Settings(BaseSettings):
     local_api_key: SecretStr | None = Field(None, description="Bearer key for that server")
     local_window_tokens: PositiveInt | None = Field(None, description="Its context window, if it does not report one")
     searxng_url: str | None = Field(None, description="Base URL of a SearXNG instance")
+    contact: str | None = Field(None, description="A URL or email address for the User-Agent; Wikipedia wants one")
     search_urls: dict[str, str] = Field({}, description="Other base URLs for search providers, by name")
     search_prices: dict[str, Usd] = Field({}, description="USD per 1,000 searches, by provider")
     prices: dict[str, Price] = Field({}, description="USD per million tokens, by model")

@@ -40,8 +40,12 @@ class Plan(BaseModel):
 
     @property
     def key(self) -> str:
-        """What decides the result. Dollar caps, time and paths do not."""
-        return digest(self.model_dump(mode="json", exclude=NOT_IN_KEY), prompts_digest(self.level.prompts))
+        """What decides the result. Dollar caps, time and paths do not.
+
+        Defaults are left out, so that a release that adds a field keeps the checkpoints that users have paid for.
+        """
+        fields = self.model_dump(mode="json", exclude=NOT_IN_KEY, exclude_defaults=True)
+        return digest(fields, prompts_digest(self.level.prompts))
 
     @cached_property
     def skills(self) -> SkillTree:

@@ -5,8 +5,10 @@ so whatever a crash interrupts is done again. `summary.json` exists only while t
 """
 
 import hashlib
+import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -77,6 +79,8 @@ def _open(folder: Path, root: Path, stamps: dict[str, str]) -> tuple[tantivy.Sea
     index.config_reader("manual")
     saved = _load(folder / "summary.json")
     if saved.get("listing") == listing_digest(stamps):
+        with suppress(OSError):
+            os.utime(folder)  # `prune` drops indexes that have not been used.
         return index.searcher(), Summary(**saved)
     (folder / "summary.json").unlink(missing_ok=True)
     summary = _summarise(_update(index, folder / "files.json", root, stamps), stamps)

@@ -30,7 +30,7 @@ class Level(BaseModel):
     search_tokens: int = Field(4000, ge=100, description="Snippets for one `web_search` call")
     search_page_tokens: int | None = Field(None, ge=20, description="Snippets for one hit")
     fetch_urls: PositiveInt | None = Field(None, description="URLs in one `fetch_url` call")
-    fetch_tokens: int = Field(2000, ge=100, description="Passages that the ranker keeps of one page")
+    fetch_tokens: int = Field(1000, ge=100, description="Passages that the ranker keeps of one page")
     extraction: Literal["model", "ranker", "none"] = Field(
         "model", description="What narrows a page: model, ranker or none"
     )

@@ -36,6 +36,8 @@ class LocalModel(Model):
         url, key = settings().local_url or "", settings().local_api_key
         if not url.startswith(("http://", "https://")):
             raise InputError(f"{name} needs SPADEWORK_LOCAL_URL, such as http://127.0.0.1:8080/v1")
+        if key and "@" in url:
+            raise InputError("Give either SPADEWORK_LOCAL_API_KEY or a password in SPADEWORK_LOCAL_URL, not both")
         self._url = url.rstrip("/")
         self._headers = {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
         self._timeout_s = settings().call_timeout_s * TIME_STRETCH

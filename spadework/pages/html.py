@@ -3,13 +3,17 @@
 import re
 import threading
 import unicodedata
+import warnings
 from itertools import pairwise
 
-import trafilatura
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser, document_fromstring
 
 from spadework.pages.tables import data_tables, is_content, table_lines
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "SOCKS support")  # It tries an optional proxy library that we never use.
+    import trafilatura
 
 _trafilatura = threading.Lock()  # It shares lxml parsers between threads.
 _ROW_END = "␞"  # Printable, so that it comes through extraction.

@@ -2,14 +2,14 @@
 
 from importlib.metadata import version
 
-from spadework.settings import variable
+from spadework.settings import settings
 
 ROBOT_NAME = "Spadework"
 
 
 def contact() -> str | None:
     """The operator's URL or email address, if they gave one."""
-    return " ".join((variable("SPADEWORK_CONTACT") or "").split()) or None
+    return " ".join((settings().contact or "").split()) or None
 
 
 def user_agent() -> str:

@@ -1,6 +1,5 @@
 """A run's numbered sources. Its agents share the numbers, and they outlast compaction and a resume."""
 
-import threading
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
@@ -20,7 +19,6 @@ class Sources(Mapping[int, Document]):
 
     def __init__(self, run_id: str) -> None:
         self._run_id = run_id
-        self._lock = threading.Lock()
         self._ids: dict[str, int] = {}
         self._texts: dict[int, list[Stored]] = {}
         self._load = lru_cache(maxsize=64)(self._joined)
@@ -32,7 +30,7 @@ class Sources(Mapping[int, Document]):
             self._texts.setdefault(source_id, []).append(Stored(*stored))
 
     def add(self, stored: Stored) -> int:
-        with self._lock:
+        with journal().transaction():  # It is also the lock between the run's agents.
             source_id = self._ids.setdefault(canonical_url(stored.url), len(self._ids) + 1)
             texts = self._texts.setdefault(source_id, [])
             if all(known.digest != stored.digest for known in texts):

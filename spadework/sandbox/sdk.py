@@ -67,13 +67,13 @@ class Sdk:
     def search(self, queries: list[Any], limit: Count, concurrency: Count, people: bool) -> list[Pair]:
         batch = self._batch(concurrency, limit=limit, people=people)
         found = self._within_limit(queries, lambda granted: self.fan_out.search(batch, granted))
-        return [(None if hits is None else [batch.numbered(hit) for hit in hits], error) for hits, error in found]
+        return [(hits and batch.numbered(hits), error) for hits, error in found]
 
     @validate_call
     def fetch(self, urls: list[Any], task: str | None, max_tokens: Count, concurrency: Count) -> list[Pair]:
         batch = self._batch(concurrency, task=task, max_tokens=max_tokens)
         read = self._within_limit(urls, lambda granted: self.fan_out.fetch(batch, granted))
-        return [(page and batch.numbered(page), error) for page, error in read]
+        return [(page and batch.numbered([page])[0], error) for page, error in read]
 
     @validate_call
     def extract(

@@ -16,6 +16,7 @@ from spadework.documents import Document, Query
 from spadework.errors import AccountError, CallError, OverBudget, first_problem
 from spadework.evidence.schema import load_schema
 from spadework.ioloop import gather
+from spadework.journal import journal
 from spadework.journal.results import save_result, saved_result
 from spadework.keys import digest
 from spadework.retrieval.library import Stored
@@ -46,10 +47,11 @@ class Batch:
     def account(self) -> Account:
         return self.agent.account(tool="run_python")
 
-    def numbered(self, found: tuple[Stored, dict[str, Any]]) -> dict[str, Any]:
+    def numbered(self, found: Sequence[tuple[Stored, dict[str, Any]]]) -> list[dict[str, Any]]:
         """Called in input order, after the map."""
-        stored, values = found
-        return {"id": self.agent.run.sources.add(stored), "url": stored.url, "title": stored.title} | values
+        sources = self.agent.run.sources
+        with journal().transaction():
+            return [{"id": sources.add(page), "url": page.url, "title": page.title} | rest for page, rest in found]
 
     async def attempt(self, work: Callable[[], Awaitable[Any]]) -> Pair:
         try:

@@ -57,7 +57,7 @@ def write_table(
     """Writes in the format that the extension names. Text in `untrusted` columns never becomes a formula."""
     suffix = _suffix(path)
     try:
-        with _replacing(_target(path)) as file:
+        with replacing(_target(path)) as file:
             if suffix == ".xlsx":
                 from spadework.tables.workbook_writing import write_workbook
 
@@ -85,7 +85,7 @@ def _target(path: Path) -> Path:
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[IO[bytes]]:
+def replacing(target: Path) -> Iterator[IO[bytes]]:
     draft = target.with_name(f".spadework-{secrets.token_hex(6)}.tmp")
     try:
         with draft.open("xb") as file:
