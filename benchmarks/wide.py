@@ -16,17 +16,16 @@ from tests.support.search_server import search_server
 QUERIES, CONCURRENCY, SEARCH_S = 117, 8, 0.2
 MODEL_S, RESEARCHER_STEPS = 0.5, 4
 DISCOVER = """
-queries = [f"{region} {word} capital government type {letter}" for region in REGIONS for word in WORDS for letter in "ab"]
+regions, kinds = ["Africa", "Asia", "Europe", "America", "Oceania"], ["republic", "monarchy", "territory"]
+queries = [f"{region} {kind} capital government type" for region in regions for kind in kinds]
 hits = {}
 while queries:
     found = [hit for r in search.web_many(queries, limit=50) if r.ok for hit in r.result]
     names = {hit["title"].split(":")[0] for hit in found} - {title.split(":")[0] for title in hits}
     hits.update({hit["title"]: hit for hit in found})
-    queries = [f"{name} government capital" for name in sorted(names)] + [f"{name} border countries" for name in sorted(names)]
+    queries = [f"{name} {topic}" for name in sorted(names) for topic in ["government capital", "border countries"]]
 print(len(hits), "pages")
-""".replace("REGIONS", '["Africa", "Asia", "Europe", "America", "Oceania"]').replace(
-    "WORDS", '["republic", "monarchy", "territory"]'
-)
+"""
 EXTRACT = """
 pages = [r.result for r in fetch_many([hit for title, hit in hits.items() if title.endswith("Government")]) if r.ok]
 results = llm.extract_many(pages, "Read the country's page.", {"name": "string", "government_type": "string"})

@@ -121,6 +121,8 @@ def _notes(agent: Agent, answer: Answer, *, quoted: bool) -> list[str]:
     if quoted:
         instead = "every field is null" if agent.fields else "this quotes the best-matching sentences instead"
         notes.append(f"The model wrote no answer within the limits, so {instead}.")
+    elif agent.last and agent.last.reply.cut_off:
+        notes.append("The answer was cut off at the model's output limit.")
     if answer.evidence == "none":
         notes.append(NO_EVIDENCE)
     if answer.removed_citations:

@@ -173,16 +173,14 @@ class _Attempt:
             turn.complaint = self._complaint(reply)
             if turn.complaint is None:
                 turn.answer = reply.text
-                turn.stop = StopReason.MAX_OUTPUT_TOKENS if reply.cut_off and not self._at_limit() else turn.stop
+                if reply.cut_off and self.stop is not StopReason.MAX_COST:
+                    turn.stop = StopReason.MAX_OUTPUT_TOKENS
             elif agent.complaints >= MOST_COMPLAINTS:
                 if agent.fields:
                     return [turn.complaint]
                 turn.answer, turn.quoted, turn.complaint = quoted_answer(agent.task, agent.run.sources), True, None
         save_result(self.key, agent.run.run_id, turn.model_dump_json())
         return []
-
-    def _at_limit(self) -> bool:
-        return self.stop not in (None, StopReason.FINISHED)
 
     def _complaint(self, reply: Reply) -> str | None:
         if not reply.text or (reply.tool_calls and not self.agent.fields and not CITED.search(reply.text)):

@@ -124,7 +124,7 @@ class SqliteJournal(Journal):
             raise self._failure(error) from error
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA wal_autocheckpoint = 8000")
-        self.execute("PRAGMA cache_size = -32000")
+        self.execute("PRAGMA cache_size = -16000")
         self._migrate()
 
 

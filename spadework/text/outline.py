@@ -11,7 +11,7 @@ from cachetools import LRUCache, cached
 from spadework.text.sentences import Span, split_sentences, starts_paragraph
 from spadework.text.terms import terms
 
-_CACHE_WEIGHT = 16_000_000
+_CACHE_WEIGHT = 4_000_000
 _MAX_PARAGRAPH_SENTENCES = 12
 _UNMASKED = re.compile(rb"\0+")
 _TRIMMED = re.compile(r"\S(?:.*\S)?", re.DOTALL)

@@ -81,8 +81,9 @@ def test_an_unpriced_extraction_model_is_refused_before_any_call(model):
 
 
 def test_a_cut_off_answer_says_so(model):
-    model(in_turns(Say("It opened in", cut_off=True)))
-    assert ask().stop_reason == "max_output_tokens"
+    model(in_turns(Use("web_search", queries=["Suez"]), Say("It opened in", cut_off=True)))
+    answer = ask(effort="fast")
+    assert answer.stop_reason == "max_output_tokens" and "cut off" in answer.notes[0]
 
 
 def random_use(rng):
