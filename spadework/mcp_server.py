@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from typing import Annotated, Any, TypeVar
@@ -20,7 +21,7 @@ from spadework.api.retrieval import SearchResult, fetch_many, search_many
 from spadework.documents import Recency
 from spadework.errors import CallError, InputError, SpadeworkError
 from spadework.journal.events import EventType
-from spadework.orchestration.runtime import start_early
+from spadework.orchestration.runtime import in_thread, start_early
 from spadework.redaction import redact
 from spadework.retrieval.library import choose_provider
 from spadework.server.policy import Policy
@@ -130,7 +131,8 @@ def serve_mcp(policy: Policy) -> None:
     tools = Tools(policy)
     for tool in (tools.research, tools.search, tools.fetch):
         server.add_tool(tool, description=" ".join((tool.__doc__ or "").split()), annotations=READS_ONLY)
-    server.run("stdio")
+    with suppress(KeyboardInterrupt):  # On this thread, a signal would wait for the client's next line.
+        in_thread(server.run, "stdio").result()
 
 
 def _check(policy: Policy) -> None:

@@ -1,5 +1,6 @@
 """The body of a request. It lists only what Spadework honours, so anything else is refused by name."""
 
+from codecs import BOM_UTF8
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -136,7 +137,7 @@ class Body(Part):
 def read_body(data: bytes) -> tuple[Body, str]:
     """The body, and a fingerprint that equal bodies share."""
     try:
-        values = orjson.loads(data)
+        values = orjson.loads(data.removeprefix(BOM_UTF8))
         fingerprint = digest(values)
     except (orjson.JSONDecodeError, orjson.JSONEncodeError) as error:
         raise ApiError(f"The body is not valid JSON: {error}") from error
@@ -155,6 +156,8 @@ def _refusal(problem: ErrorDetails, values: Any) -> ApiError:
             return bad_parameter(param, "this field is not supported")
         case "literal_error":
             return bad_parameter(param, f"{problem['input']!r:.100} is not supported; use {context['expected']}")
+        case "union_tag_not_found":
+            return bad_parameter(f"{param}.type", "Field required")
         case "union_tag_invalid":
             choices = context["expected_tags"]
             return bad_parameter(f"{param}.type", f"{context['tag']!r:.100} is not supported; use one of {choices}")

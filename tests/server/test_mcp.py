@@ -1,7 +1,9 @@
 """The official MCP client against a real `spadework mcp` process."""
 
 import asyncio
+import json
 import os
+import subprocess
 import sys
 
 from aiohttp import web
@@ -10,7 +12,7 @@ from mcp import Client, StdioServerParameters
 from spadework.cli import run
 from spadework.journal.runs import select_runs
 from tests.server.served import QUESTION, Script
-from tests.support.command import COMMAND, CORPUS, wait_for
+from tests.support.command import COMMAND, CORPUS, start, wait_for
 from tests.support.loopback import serving
 from tests.support.model_server import model_server
 
@@ -72,6 +74,14 @@ def test_the_tools(configure, prefect_server):
         configure(**model.variables(), SPADEWORK_ALLOW_HOSTS=allowed.removeprefix("http://"))
         asyncio.run(use())
     assert not private
+
+
+def test_sigterm_ends_it_while_the_client_is_silent():
+    with start("mcp", "--corpus", CORPUS, stdin=subprocess.PIPE) as process:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline())["id"] == 1
+        process.terminate()
+        assert (process.wait(60), process.stdout.read()) == (0, "")
 
 
 def test_a_missing_extra_is_named(monkeypatch, capsys):

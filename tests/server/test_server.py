@@ -194,7 +194,7 @@ def test_failure_and_a_cut_answer_are_statuses(server, responses):
         failed = client.responses.create(input="Why? (refuse)")
     assert (failed.status, server.runs("Why? (refuse)")) == ("failed", ["failed"])
     assert list(responses.retrieve(failed.id, stream=True, starting_after=0))[-1].error.message == failed.error.message
-    cut = responses.create(input=f"{QUESTION} (long)")
+    cut = responses.create(input=f"{QUESTION} (long)", effort="fast")
     assert (cut.status, cut.incomplete_details) == ("incomplete", {"reason": "max_output_tokens"})
 
 
@@ -269,6 +269,7 @@ def search(**options):
         ({"input": [{"type": "function_call_output", "call_id": "1", "output": ""}]}, "input[0].type"),
         ({"input": [{"role": "user", "content": [{"type": "input_image"}]}]}, "input[0].content[0].type"),
         ({"tools": [{"type": "function", "name": "f"}]}, "tools[0].type"),
+        ({"tools": [{}]}, "tools[0].type"),
         ({"tools": [{"type": "people_search"}]}, "tools[0].type"),
         (search(user_location={"country": "EG"}), "tools[0].user_location"),
         (search(filters={"search_after_date_filter": "2020-01-01"}), "tools[0].filters.search_after_date_filter"),
