@@ -58,7 +58,8 @@ class Control:
         with self._lock:
             if self.reason:
                 return
-            self.reason = reason
+            # A KeyboardInterrupt raised in a task would end the I/O loop itself.
+            self.reason = reason = reason if isinstance(reason, Exception) else Interrupted("Interrupted")
             children, tasks = list(self._children), list(self._tasks)
         for task in tasks:
             task.get_loop().call_soon_threadsafe(task.cancel)

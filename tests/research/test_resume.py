@@ -72,6 +72,20 @@ def test_ctrl_c_stops_at_once_and_a_live_run_is_never_taken_over(model):
     assert other.run_id != interrupted == ask().run_id
 
 
+def test_ctrl_c_ends_searches_and_child_agents_in_flight(model, web):
+    async def stalls(query):
+        await asyncio.sleep(600)
+
+    search, spawn = web(stalls), Use("spawn_agent", task="Child")
+    model(lambda prompt: [Use("web_search", queries=[prompt.question]), *[spawn] * (prompt.question != "Child")][::-1])
+    process = start("ask", QUESTION, "--effort", "xhigh")
+    wait_for(lambda: len(search.requests) == 2, process)
+    process.send_signal(signal.SIGINT)
+    _, errors = process.communicate(timeout=25)
+    assert process.returncode == 1 and "Traceback" not in errors
+    assert calls("status", "kind = 'search'") == [("uncertain",)] * 2
+
+
 def fail_at_the_answer(model, *providers):
     server = model(lambda prompt: Fault.NO_CREDIT if prompt.turn == 2 else STEPS(prompt), *providers)
     with pytest.raises(AccountError):
