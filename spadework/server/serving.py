@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Notify = Callable[[str], None]
 BACKLOG = 2048
+YOUNG_OBJECTS_PER_COLLECTION = 5000
 TEND_EVERY_S = 1
 CLOSE_WITHIN_S = 5
 KEEP_ALIVE_S = 75
@@ -52,7 +53,7 @@ def serve(policy: Policy, *, host: str, port: int, concurrency: int, notify: Not
             timeout_keep_alive=KEEP_ALIVE_S,
             timeout_graceful_shutdown=CLOSE_WITHIN_S,
         )
-        gc.freeze()  # What was imported stays, so collections need not walk it.
+        _collect_garbage_often()
         with keep_folding(), suppress(KeyboardInterrupt):
             _announce(listener, key, policy, plan, notify)
             _Server(config, runner).run([listener])
@@ -79,6 +80,12 @@ class _Server(uvicorn.Server):
             except SpadeworkError as error:
                 self._runner.notify(str(error))
             await asyncio.sleep(TEND_EVERY_S)
+
+
+def _collect_garbage_often() -> None:
+    """Commands collect rarely, to start fast. A server would then keep its finished runs' cycles for hours."""
+    gc.freeze()  # What was imported stays, so collections need not walk it.
+    gc.set_threshold(YOUNG_OBJECTS_PER_COLLECTION, 5, 5)
 
 
 def _listen(host: str, port: int) -> socket.socket:
