@@ -8,12 +8,14 @@ from pydantic import BaseModel
 from spadework.agent.state import Agent
 from spadework.agent.table import delivered_rows
 from spadework.agent.turn import StopReason
+from spadework.evidence.attribution import attribute
 from spadework.evidence.citations import Citation, check_answer
 from spadework.journal import counters, journal
 from spadework.journal.mail import failures
 from spadework.models.catalog import HOW_TO_SET_A_MODEL, READER
 from spadework.spending.money import to_usd
 
+ATTRIBUTED = "The model cited nothing, so its sentences were matched to the sources that it had been shown."
 NO_EVIDENCE = "No evidence: nothing in this answer is backed by a source that the run retrieved."
 
 
@@ -73,7 +75,7 @@ def assemble(agent: Agent) -> Answer:
         usage=usage_of(run.run_id),
         **content,
     )
-    answer.notes = _notes(agent, answer, quoted=turn.quoted)
+    answer.notes += _notes(agent, answer, quoted=turn.quoted)
     return answer
 
 
@@ -91,7 +93,16 @@ def usage_of(run_id: str) -> RunUsage:
 
 def _prose(agent: Agent, text: str) -> dict[str, Any]:
     checked = check_answer(text, agent.run.sources, question=agent.run.question)
-    return {"answer": checked.text, "citations": checked.citations, "removed_citations": checked.removed}
+    notes = []
+    if not (checked.citations or checked.removed):
+        checked = attribute(text, agent.run.sources, agent.run.question)
+        notes = [ATTRIBUTED] if checked.citations else []
+    return {
+        "answer": checked.text,
+        "citations": checked.citations,
+        "removed_citations": checked.removed,
+        "notes": notes,
+    }
 
 
 def _structured(agent: Agent, text: str) -> dict[str, Any]:

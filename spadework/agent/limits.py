@@ -8,6 +8,8 @@ from spadework.agent.turn import StopReason
 from spadework.spending.budget import room_nanos
 from spadework.spending.money import format_usd, to_usd
 
+SMALL_WINDOW_TOKENS = 16_384
+"""A window this small means a small model, which repeats its last search unless it is told what to do next."""
 LIMIT_NAMES = {
     StopReason.MAX_STEPS: "step",
     StopReason.MAX_TOOL_CALLS: "tool call",
@@ -57,7 +59,8 @@ def guidance(agent: Agent, stop: StopReason | None) -> str:
     steps, tool_calls = agent.steps_left(), agent.team.left("tool_calls")
     if _is_near(steps, agent.max_steps) or _is_near(tool_calls, agent.team.limits["tool_calls"]):
         return agent.prompt("reminder", steps=steps, tool_calls=tool_calls)
-    return ""
+    is_small = agent.last and agent.last.window_tokens <= SMALL_WINDOW_TOKENS
+    return agent.prompt("nudge") if is_small and not agent.fields else ""
 
 
 def _is_near(left: int, limit: int) -> bool:

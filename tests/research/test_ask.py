@@ -130,6 +130,13 @@ def test_a_local_model_that_cites_before_it_has_searched_is_made_to_search(model
     assert server.prompts[1].results[0].startswith("[1] Suez Canal")
 
 
+def test_an_answer_with_no_citations_gets_those_that_pass_the_check(model):
+    model(in_turns(SEARCH, "The Suez Canal was opened in November 1869. The Suez Canal is 999 kilometres long."))
+    answer = ask()
+    assert answer.answer == "The Suez Canal was opened in November 1869. [1] The Suez Canal is 999 kilometres long."
+    assert len(answer.citations) == 1 and "cited nothing" in answer.notes[0]
+
+
 def test_a_model_that_never_writes_an_answer_ends_in_quotes(model):
     model(lambda prompt: Use("web_search", queries=["Suez Canal opened"]))
     answer = ask(effort="fast")
