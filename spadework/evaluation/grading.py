@@ -51,12 +51,12 @@ class Grading:
     def lacks_judge(self, questions: Sequence[Question]) -> bool:
         return not (self.grader or self.judge) and any(question.format is not Format.PLAIN for question in questions)
 
-    async def grade(self, account: Account, question: Question, answer: Answer) -> graders.Grade:
+    async def grade(self, account: Account, question: Question, answer: Answer, bills: list[int]) -> graders.Grade:
         name = self.name_for(question)
         if name == "table":
             return graders.grade_table(question, table_of(answer))
         if name == "judge" and self.judge:
-            return await judge(account, self.judge, question, answer.answer, answer.run_id)
+            return await judge(account, self.judge, question, answer, bills)
         return BY_WORDS[name](question, answer.answer)
 
 

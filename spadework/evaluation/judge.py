@@ -6,6 +6,7 @@ from typing import Literal
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
+from spadework.agent.answer import Answer
 from spadework.errors import CallError
 from spadework.evaluation.graders import Grade, set_grade, without_markers
 from spadework.evaluation.questions import Format, Question
@@ -30,22 +31,29 @@ class _Parts(BaseModel):
     extras: list[str]
 
 
-async def judge(account: Account, model: str, question: Question, answer: str, run_id: str) -> Grade:
-    """One run's answer is judged once. Raises `CallError` when the judge gives no readable verdict."""
+async def judge(account: Account, model: str, question: Question, answer: Answer, bills: list[int]) -> Grade:
+    """One run's answer is judged once, and `bills` gets what that cost. With no readable verdict it raises."""
     by_parts = question.is_set or question.format is Format.DEEPSEARCHQA
     names = ("common", "parts" if by_parts else question.format.value)
     system = "\n".join((PROMPTS / f"{name}.md").read_text("utf-8") for name in names)
-    case: dict[str, object] = {"question": question.text, "gold": question.answers, "response": without_markers(answer)}
+    case: dict[str, object] = {
+        "question": question.text,
+        "gold": question.answers,
+        "response": without_markers(answer.answer),
+    }
     if by_parts:
         case["answer_type"] = "set" if question.is_set else "single"
-    key = digest("judge", model, system, case, run_id)
+    key = digest("judge", model, system, case, answer.run_id)
     if saved := saved_result(key):
-        return Grade(**orjson.loads(saved))
+        fields, cost_nanos = orjson.loads(saved)
+        bills.append(cost_nanos)
+        return Grade(**fields)
     request = Request(system, [UserTurn(orjson.dumps(case, option=orjson.OPT_INDENT_2).decode())], OUTPUT_TOKENS)
     for _ in range(ATTEMPTS):
         reply = await complete(account, model_named(model), request)
+        bills.append(reply.cost_nanos)
         if grade := read_verdict(reply.text, by_parts=by_parts):
-            save_result(key, account.run_id, orjson.dumps(grade).decode())
+            save_result(key, account.run_id, orjson.dumps([grade, sum(bills)]).decode())
             return grade
     raise CallError(f"{model} gave no readable verdict")
 

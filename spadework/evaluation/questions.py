@@ -3,6 +3,7 @@
 import ast
 import base64
 import hashlib
+import os
 import random
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,6 +33,8 @@ KEY_SITES = (
     "github.com/openai/simple-evals",
 )
 """Where the public benchmarks keep their answers."""
+
+Files = str | Path | Sequence[str | Path]
 
 
 class Format(StrEnum):
@@ -96,9 +99,19 @@ class Source:
     sample: int | None = None
     """So many of each file, drawn as the benchmarks' own scripts draw them."""
 
+    @classmethod
+    def of(cls, files: Files, *options: Any) -> "Source":
+        """With whole paths, so that a later command finds the files from any folder."""
+        named = [files] if isinstance(files, str | Path) else files
+        return cls(tuple(os.path.realpath(os.path.expanduser(file)) for file in named), *options)  # noqa: PTH111
+
+    @property
+    def name(self) -> str:
+        return ", ".join(Path(file).name for file in self.files)
+
 
 def load_questions(source: Source) -> list[Question]:
-    paths = [Path(file).expanduser().resolve() for file in source.files]
+    paths = [Path(file) for file in source.files]
     if not paths or len(set(paths)) < len(paths):
         raise InputError("Give at least one question file, and each file once")
     if any(count is not None and count < 1 for count in (source.limit, source.sample)):

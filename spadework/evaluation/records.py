@@ -8,18 +8,19 @@ from statistics import fmean
 from pydantic import BaseModel, ValidationError
 
 from spadework.agent.options import Options
+from spadework.agent.planning import make_plan
 from spadework.errors import InputError, StorageError
 from spadework.evaluation.gate import Comparison, compare
 from spadework.evaluation.grading import Grading
-from spadework.evaluation.questions import Question, Source
+from spadework.evaluation.questions import Question, Source, load_questions
 from spadework.evaluation.results import Scored
 from spadework.evaluation.statistics import share_interval
-from spadework.evaluation.sweep import Settings, Trial
-from spadework.evaluation.tuning import Tuner
+from spadework.evaluation.sweep import Settings, Trial, Vary
+from spadework.evaluation.tuning import Tuner, candidate_fields, split
 from spadework.keys import digest
 from spadework.settings import home
 from spadework.spending.money import to_usd
-from spadework.tables.writing import _replacing
+from spadework.tables.writing import replacing
 
 
 class Point(BaseModel):
@@ -57,6 +58,27 @@ class Setup(BaseModel):
     incumbent_model: str
     grading: Grading
 
+    @classmethod
+    def checked(cls, source: Source, options: Options, grader: str | None, judge: str | None) -> "Setup":
+        questions, plan = load_questions(source), make_plan(options)
+        split(questions)
+        pinned = {"effort": plan.effort, "corpus": plan.corpus and Path(plan.corpus), "search": plan.search}
+        return cls(
+            source=source,
+            questions_digest=questions_digest(questions),
+            options=options.model_copy(update=pinned),
+            incumbent_model=plan.model,
+            grading=Grading.checked(grader, judge, questions, plan),
+        )
+
+    def tuner(self, model: str, vary: Vary) -> Tuner:
+        tuning, _ = split(load_questions(self.source))
+        return Tuner(self.options, candidate_fields(make_plan(self.options).level, model), tuning, vary)
+
+    def check_incumbent(self) -> None:
+        if (model := make_plan(self.options).model) != self.incumbent_model:
+            raise InputError(f"{self.effort} now runs {model}, not {self.incumbent_model} as in the sweep; tune again")
+
     @property
     def effort(self) -> str:
         return str(self.options.effort)
@@ -79,7 +101,7 @@ class Sweep(BaseModel):
     share_of_grid: float
     """Runs made, as a share of the full grid's."""
     spent_usd: float
-    notes: list[str]
+    capped: bool
     report: str = ""
 
     @classmethod
@@ -99,7 +121,7 @@ class Sweep(BaseModel):
             fields=tuner.fields | best.settings if comparison.gain > 0 and not tuner.is_dearer(best) else None,
             share_of_grid=fmean(len(trial.results) for trial in swept) / len(tuner.questions),
             spent_usd=spent_usd,
-            notes=tuner.notes,
+            capped=tuner.capped,
         )
 
     def save(self) -> None:
@@ -131,7 +153,7 @@ def questions_digest(questions: Sequence[Question]) -> str:
 def write_text(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(exist_ok=True)
-        with _replacing(path.resolve()) as file:
+        with replacing(path.resolve()) as file:
             file.write(text.encode())
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}") from error

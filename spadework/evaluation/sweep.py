@@ -15,12 +15,16 @@ from spadework.models.messages import Reasoning
 
 Settings = dict[str, Any]
 """Fields of a level."""
+Vary = Mapping[str, Sequence[Any]] | None
+"""Fields of a level, and the values to try for each."""
 Measure = Callable[[Settings, int, int], list[Scored]]
 """Scores these settings on the tuning questions from one position up to another."""
 
 RUNGS = ((0.2, 1.0), (0.35, 0.62), (0.5, 0.4), (0.75, 0.24), (1.0, 0.15))
 """How far into the questions each round goes, and the share of the whole grid's cost per question that it may keep."""
 DEARER_Z = 1.5
+HOPELESS = 1.5
+"""The race ends early once every setting clearly costs this many times as much as the incumbent."""
 MOST_SETTINGS = 200
 FIXED = ("models", "max_cost_usd", "max_minutes", "researchers", "merger_share")
 """The candidate itself, and the caps that a level's name promises."""
@@ -51,7 +55,7 @@ def shifted_reasoning(level: Level, by: int) -> str:
     return str(EFFORTS[min(max(at + by, 0), len(EFFORTS) - 1)])
 
 
-def grid(level: Level, vary: Mapping[str, Sequence[Any]] | None = None) -> list[Settings]:
+def grid(level: Level, vary: Vary = None) -> list[Settings]:
     """Every combination, as its differences from `level`. The level's own settings, if among them, come first."""
     if fixed := [name for name in vary or () if name in FIXED]:
         raise InputError(f"A sweep cannot vary {fixed[0]}: the model and the level's caps stay as they are")
@@ -80,6 +84,8 @@ def race(trials: Sequence[Trial], incumbent: Sequence[Scored], measure: Measure)
         if upto == done:
             continue
         if done:
+            if all(excess_cost(incumbent, trial.results, HOPELESS, -DEARER_Z) > 0 for trial in alive):
+                return
             alive = _survivors(ranked(alive, incumbent, DEARER_Z), trials, share)
         for trial in alive:
             trial.results += measure(trial.settings, done, upto)

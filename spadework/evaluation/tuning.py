@@ -1,8 +1,6 @@
 """Tuning a candidate model against a level: sweep, diagnose, adjust. It sees only the tuning half of the questions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from spadework.agent.options import Options
 from spadework.agent.planning import make_plan
@@ -11,10 +9,12 @@ from spadework.evaluation.diagnosis import Finding, diagnose, remedy
 from spadework.evaluation.gate import FEWEST_QUESTIONS, decide, excess_cost
 from spadework.evaluation.questions import Question
 from spadework.evaluation.results import Scored
-from spadework.evaluation.sweep import Settings, Trial, changes, grid, race, ranked
+from spadework.evaluation.sweep import Measure, Settings, Trial, Vary, changes, grid, race, ranked
 from spadework.levels.level import Level
 from spadework.models.catalog import check_name
 from spadework.settings import settings
+
+ADJUSTMENTS = 4
 
 Evaluate = Callable[[Options, Sequence[Question]], list[Scored]]
 """One result for each question, in order. Raises `OverBudget` if the cap leaves any undone."""
@@ -50,51 +50,47 @@ def with_fields(incumbent: Options, fields: Settings) -> Options:
     return incumbent.model_copy(update={"overrides": fields, "model": outranks_setting})
 
 
-@dataclass
 class Tuner:
-    incumbent: Options
-    fields: Settings
-    """What makes the level the candidate, before any tuning."""
-    questions: Sequence[Question]
-    evaluate: Evaluate
-    notify: Callable[[str], None]
-    vary: Mapping[str, Sequence[Any]] | None = None
-    baseline: list[Scored] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.level = make_plan(with_fields(self.incumbent, self.fields)).level
-        self.trials = [Trial(settings) for settings in grid(self.level, self.vary)]
+    def __init__(self, incumbent: Options, fields: Settings, questions: Sequence[Question], vary: Vary = None) -> None:
+        """`fields` make the level the candidate, before any tuning."""
+        self.incumbent, self.fields, self.questions = incumbent, fields, questions
+        self.level = make_plan(with_fields(incumbent, fields)).level
+        self.trials = [Trial(settings) for settings in grid(self.level, vary)]
         for trial in self.trials:  # A bad setting is refused before anything is spent.
-            make_plan(with_fields(self.incumbent, self.fields | trial.settings))
+            make_plan(with_fields(incumbent, fields | trial.settings))
+        self.baseline: list[Scored] = []
+        self.capped = False
+        """Whether the cap cut the adjusting short."""
 
-    def run(self, adjustments: int) -> None:
-        self.notify(f"Scoring {self.incumbent.effort} on {len(self.questions)} tuning questions")
-        self.baseline = self.evaluate(self.incumbent, self.questions)
-        race(self.trials, self.baseline, self._measure)
+    def run(self, evaluate: Evaluate, notify: Callable[[str], None], adjustments: int) -> None:
+        def measure(settings: Settings, start: int, stop: int) -> list[Scored]:
+            notify(f"Questions {start + 1} to {stop}: {described(settings)}")
+            return evaluate(with_fields(self.incumbent, self.fields | settings), self.questions[start:stop])
+
+        notify(f"Scoring {self.incumbent.effort} on {len(self.questions)} tuning questions")
+        self.baseline = evaluate(self.incumbent, self.questions)
+        race(self.trials, self.baseline, measure)
         try:
-            self._adjust(adjustments)
+            if len(self.best.results) == len(self.questions):
+                self._adjust(measure, notify, adjustments)
         except OverBudget:
-            self.notes.append("The cap was reached while adjusting. Repeat the command to go on.")
+            self.capped = True
 
     @property
     def best(self) -> Trial:
-        return ranked([trial for trial in self.trials if len(trial.results) == len(self.questions)], self.baseline)[0]
+        furthest = max(len(trial.results) for trial in self.trials)
+        return ranked([trial for trial in self.trials if len(trial.results) == furthest], self.baseline)[0]
 
     def is_dearer(self, trial: Trial) -> bool:
         return excess_cost(self.baseline, trial.results, 1, 0) > 0
 
-    def _measure(self, settings: Settings, start: int, stop: int) -> list[Scored]:
-        self.notify(f"Questions {start + 1} to {stop}: {described(settings)}")
-        return self.evaluate(with_fields(self.incumbent, self.fields | settings), self.questions[start:stop])
-
-    def _adjust(self, adjustments: int) -> None:
+    def _adjust(self, measure: Measure, notify: Callable[[str], None], adjustments: int) -> None:
         current, tried = self.best, set[Finding]()
         for _ in range(adjustments):
             if not self._regresses(current) or not (trial := self._adjusted(current, tried)):
                 return
-            self.notify(f"It regresses: {trial.cause}")
-            trial.results = self._measure(trial.settings, 0, len(self.questions))
+            notify(f"It regresses: {trial.cause}")
+            trial.results = measure(trial.settings, 0, len(self.questions))
             self.trials.append(trial)
             if trial.score >= current.score and not self.is_dearer(trial):
                 current, tried = trial, set()

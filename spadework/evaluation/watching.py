@@ -35,12 +35,13 @@ class Sighting(BaseModel):
 
 
 class Seen(BaseModel):
+    key: str
     models: dict[str, list[str]] = {}
     """By provider. One that is missing has never been listed."""
 
-    def add(self, key: str, provider: str, names: list[str]) -> None:
+    def add(self, provider: str, names: list[str]) -> None:
         self.models[provider] = sorted({*self.models.get(provider, ()), *names})
-        write_text(_path(key), self.model_dump_json(indent=2))
+        write_text(_path(self.key), self.model_dump_json(indent=2))
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def watching(key: str) -> Iterator[Seen]:
     except Timeout:
         raise SpadeworkError("This model watch is already running in another process") from None
     try:
-        yield _read(path)
+        yield _read(key)
     finally:
         lock.release()
 
@@ -99,8 +100,9 @@ def _path(key: str) -> Path:
     return home() / "watch" / f"{key}.json"
 
 
-def _read(path: Path) -> Seen:
+def _read(key: str) -> Seen:
+    path = _path(key)
     try:
-        return Seen.model_validate_json(path.read_bytes()) if path.exists() else Seen()
+        return Seen.model_validate_json(path.read_bytes()) if path.exists() else Seen(key=key)
     except ValidationError as error:
         raise InputError.invalid(str(path), error) from error

@@ -1,0 +1,147 @@
+"""The model watch: notice a new model, tune it against a level, and test it."""
+
+from dataclasses import dataclass
+
+from prefect import flow
+
+from spadework.agent.control import Control
+from spadework.agent.options import Options
+from spadework.errors import AccountError, CallError, InputError, OverBudget, TransientError
+from spadework.evaluation import watching
+from spadework.evaluation.promotion import check_promotable
+from spadework.evaluation.questions import Source
+from spadework.evaluation.records import Setup, Sweep
+from spadework.evaluation.sweep import Vary
+from spadework.evaluation.tuning import ADJUSTMENTS
+from spadework.evaluation.watching import Seen, Sighting
+from spadework.flows.bench import Bench, Terms, open_bench
+from spadework.flows.evaluation import promote_flow, run_on, tune_flow
+from spadework.jobs.spec import DEFAULT_CAP_USD
+from spadework.keys import digest
+from spadework.ledger import fold_quietly
+from spadework.models.prices import tariff_for
+from spadework.orchestration.artifacts import publish_table
+from spadework.orchestration.runtime import log
+from spadework.settings import reload_settings
+from spadework.spending.recovery import recover
+
+SETTLED = ("uncallable", "lost", "passed", "promoted")
+"""After any other outcome, the next run looks at the model again."""
+
+
+@flow(name="model-watch")
+def model_watch(
+    files: list[str],
+    effort: str = "low",
+    corpus: str | None = None,
+    search: str | None = None,
+    grader: str | None = None,
+    judge: str | None = None,
+    vary: dict[str, list[int | float | bool | str]] | None = None,
+    max_cost: float = DEFAULT_CAP_USD,
+    promote: bool = False,
+) -> list[Sighting]:
+    """Tune and test each new model that the providers list. The first run only records what exists.
+
+    Args:
+        files: The question sets.
+        effort: The level to improve.
+        corpus: A folder of documents to search.
+        search: The search provider.
+        grader: match, f1, set or judge.
+        judge: The model that judges.
+        vary: Level fields and the values to sweep, instead of the default grid.
+        max_cost: The cap for one run of the watch, in USD.
+        promote: Let a model that passes the test become the level's new version.
+    """
+    reload_settings()
+    recover()
+    options = Options.checked(effort=effort, corpus=corpus, search=search)
+    try:
+        watch = Watch(Source.of(files), options, grader, judge, vary, promote)
+        sightings = watch.run(Terms(max_cost), Control(notify=log))
+    finally:
+        fold_quietly()
+    publish_table("model-watch", [sighting.model_dump() for sighting in sightings])
+    if failed := [sighting.detail for sighting in sightings if sighting.outcome == "unreachable"]:
+        raise CallError(failed[0])
+    return sightings
+
+
+@dataclass(frozen=True)
+class Watch:
+    source: Source
+    options: Options
+    grader: str | None
+    judge: str | None
+    vary: Vary
+    promote: bool
+
+    def run(self, terms: Terms, control: Control) -> list[Sighting]:
+        providers, name = watching.configured_providers(), self._setup().effort.partition("@")[0]
+        key = f"{name}-{digest(sorted(self.source.files))[:12]}"
+        with watching.watching(key) as seen, open_bench("watch", f"Watch {name}", key, terms, control) as bench:
+            sightings = [sighting for provider in providers for sighting in self._look(provider, seen, bench)]
+            bench.unfinished = False  # Every run has its own cap. Only one that died is resumed.
+        return sightings
+
+    def _setup(self) -> Setup:
+        """Made afresh for each model, since a promotion changes the incumbent."""
+        return Setup.checked(self.source, self.options, self.grader, self.judge)
+
+    def _look(self, provider: str, seen: Seen, bench: Bench) -> list[Sighting]:
+        try:
+            listed = bench.control.wait(watching.list_models(provider))
+        except CallError as error:
+            return [Sighting(subject=provider, outcome="unreachable", detail=str(error))]
+        if provider not in seen.models:
+            seen.add(provider, listed)
+            return [Sighting(subject=provider, outcome="recorded", detail=f"{len(listed)} listed")]
+        sightings = []
+        for model in sorted(set(listed) - set(seen.models[provider])):
+            sightings.append(self._consider(model, bench))
+            if sightings[-1].outcome in SETTLED:
+                seen.add(provider, [model])
+        return sightings
+
+    def _consider(self, model: str, bench: Bench) -> Sighting:
+        try:
+            tariff_for(model)
+        except InputError as error:
+            return Sighting(subject=model, outcome="unpriced", detail=str(error))
+        try:
+            if refusal := self._refusal(model, bench):
+                return Sighting(subject=model, outcome="uncallable", detail=refusal)
+            setup = self._setup()
+            if self.promote:
+                check_promotable(setup.effort, model)
+            parameters = {"tuner": setup.tuner(model, self.vary), "adjustments": ADJUSTMENTS, "report": None}
+            return self._test(run_on(bench, tune_flow, f"{model} for {setup.effort}", setup=setup, **parameters), bench)
+        except OverBudget:
+            return Sighting(subject=model, outcome="postponed", detail="The cap was reached; the next run goes on")
+        except CallError as error:
+            return Sighting(subject=model, outcome="postponed", detail=str(error))
+
+    def _refusal(self, model: str, bench: Bench) -> str | None:
+        try:
+            bench.control.wait(watching.probe(bench.account("probe"), model))
+        except (AccountError, TransientError):
+            raise
+        except CallError as error:
+            return str(error)
+        return None
+
+    def _test(self, sweep: Sweep, bench: Bench) -> Sighting:
+        found = {"subject": sweep.model, "sweep_id": sweep.sweep_id}
+        if sweep.fields is None:
+            if sweep.capped:
+                raise OverBudget
+            if sweep.comparison.errors > sweep.comparison.questions / 2:
+                raise CallError("Most of its runs failed")
+            return Sighting(**found, outcome="lost", detail="No setting beat the level at its cost or less")
+        promotion = run_on(bench, promote_flow, sweep.model, sweep=sweep, apply=self.promote)
+        if promotion.promoted:
+            return Sighting(**found, outcome="promoted", detail=promotion.promoted)
+        if promotion.decision.passed:
+            return Sighting(**found, outcome="passed", detail=f"`spadework promote {sweep.sweep_id}` adopts it")
+        return Sighting(**found, outcome="lost", detail=". ".join(promotion.decision.reasons))
