@@ -9,7 +9,8 @@ from spadework.evaluation.results import Scored, Status, by_question, by_suite
 from spadework.evaluation.statistics import chance_of_gain, difference_interval, standard_error
 from spadework.spending.money import format_usd, to_usd
 
-WIN_P = 0.05
+WIN_P = 0.035
+"""Leaves a margin under the promise that an equal candidate passes at most 5% of the time."""
 VETO_P = 0.10
 """Keeping the incumbent is the cheaper mistake, so a loss needs less proof than a win."""
 FEWEST_QUESTIONS = 5
@@ -74,7 +75,7 @@ def decide(incumbent: Sequence[Scored], candidate: Sequence[Scored]) -> Decision
     suites = {name: compare(incumbent_suites[name], results) for name, results in by_suite(candidate).items()}
     reasons = []
     if overall.p_better > WIN_P:
-        reasons.append(f"It is not clearly better: {_points(overall)}, p = {overall.p_better:.2f}")
+        reasons.append(f"It is not clearly better: {_points(overall)}, p = {overall.p_better:.3f}")
     if len(suites) > 1:
         reasons += [
             f"It loses on {name}: {_points(suite)}" for name, suite in suites.items() if suite.p_worse <= VETO_P

@@ -40,7 +40,8 @@ def without_markers(text: str) -> str:
 
 
 def normalised(text: str) -> Words:
-    every = words(SIGN.sub("minus ", text))
+    first, *negatives = map(words, SIGN.split(text))
+    every = [*first, *(word if at else f"-{word}" for part in negatives for at, word in enumerate(part))]
     return tuple([word for word in every if word not in ARTICLES] or every or text.split())
 
 

@@ -13,7 +13,7 @@ from spadework.errors import InputError, StorageError
 from spadework.evaluation.gate import Comparison, compare
 from spadework.evaluation.grading import Grading
 from spadework.evaluation.questions import Question, Source, load_questions
-from spadework.evaluation.results import Scored
+from spadework.evaluation.results import Scored, by_question
 from spadework.evaluation.statistics import share_interval
 from spadework.evaluation.sweep import Settings, Trial, Vary
 from spadework.evaluation.tuning import Tuner, candidate_fields, split
@@ -36,11 +36,12 @@ class Point(BaseModel):
 
     @classmethod
     def of(cls, results: Sequence[Scored], settings: Settings | None = None, cause: str | None = None) -> "Point":
-        low, high = share_interval(scores := [result.score for result in results])
+        scores = list(by_question(results, lambda result: result.score).values())
+        low, high = share_interval(scores, len(results))
         return cls(
             settings=settings or {},
             cause=cause,
-            questions=len(results),
+            questions=len(scores),
             score=fmean(scores),
             score_low=low,
             score_high=high,
@@ -164,7 +165,4 @@ def _step_curve(trials: Sequence[Trial], own_steps: int) -> list[Point]:
     results: dict[int, list[Scored]] = {}
     for trial in trials:
         results.setdefault(trial.settings.get("max_steps", own_steps), []).extend(trial.results[:shared])
-    return [
-        Point.of(results[steps], {"max_steps": steps}).model_copy(update={"questions": shared})
-        for steps in sorted(results)
-    ]
+    return [Point.of(results[steps], {"max_steps": steps}) for steps in sorted(results)]
