@@ -75,6 +75,12 @@ def work_on(job_id: str, shard: int, shards: int, control: Control) -> JobStop:
     own = keys[shard::shards]  # Interleaved, so that the job's order holds across its shards.
     others = [key for at, key in enumerate(keys) if at % shards != shard]
     shift = Shift(job, rows, own + others[::-1], len(keys), control)
+
+    def follow_owner(_: JobProgress) -> None:
+        if find_run(job_id).finished_at:  # It was stopped on purpose. If it was killed, its shards carry on.
+            shift.stop_starting(JobStop.INTERRUPTED)
+
+    shift.listeners.append(follow_owner)
     _run(shard_flow, shift, f"shard {shard + 1} of {shards}: {job.spec.title}", {})
     return shift.stop or JobStop.FINISHED
 

@@ -8,14 +8,38 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spadework.agent.answer import Answer as Answer
+    from spadework.api.jobs import bulk as bulk
+    from spadework.api.jobs import bulk_async as bulk_async
+    from spadework.api.jobs import screen as screen
+    from spadework.api.jobs import screen_async as screen_async
+    from spadework.api.ledger import SqlResult as SqlResult
+    from spadework.api.ledger import costs as costs
+    from spadework.api.ledger import runs as runs
+    from spadework.api.ledger import show as show
+    from spadework.api.ledger import sql as sql
+    from spadework.api.ledger import sql_async as sql_async
     from spadework.api.research import ask as ask
     from spadework.api.research import ask_async as ask_async
+    from spadework.api.resuming import resume as resume
+    from spadework.api.retrieval import Page as Page
+    from spadework.api.retrieval import SearchResult as SearchResult
     from spadework.api.retrieval import fetch as fetch
+    from spadework.api.retrieval import fetch_async as fetch_async
+    from spadework.api.retrieval import fetch_many as fetch_many
     from spadework.api.retrieval import search as search
+    from spadework.api.retrieval import search_async as search_async
+    from spadework.api.retrieval import search_many as search_many
+    from spadework.errors import InputError as InputError
+    from spadework.errors import SpadeworkError as SpadeworkError
+    from spadework.evidence.citations import Citation as Citation
+    from spadework.jobs.result import JobResult as JobResult
 
 _EXPORTS = {
     "agent.answer": ["Answer"],
+    "api.jobs": ["bulk", "bulk_async", "screen", "screen_async"],
+    "api.ledger": ["SqlResult", "costs", "runs", "show", "sql", "sql_async"],
     "api.research": ["ask", "ask_async"],
+    "api.resuming": ["resume"],
     "api.retrieval": [
         "Page",
         "SearchResult",
@@ -26,9 +50,9 @@ _EXPORTS = {
         "search_async",
         "search_many",
     ],
-    "api.jobs": ["JobResult", "bulk", "bulk_async", "screen", "screen_async"],
-    "api.ledger": ["sql", "sql_async"],
     "errors": ["InputError", "SpadeworkError"],
+    "evidence.citations": ["Citation"],
+    "jobs.result": ["JobResult"],
 }
 __all__ = [name for names in _EXPORTS.values() for name in names]
 

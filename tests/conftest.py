@@ -5,7 +5,7 @@ from hypothesis import settings as hypothesis_settings
 
 from spadework.settings import reload_settings
 
-pytest_plugins = ["tests.support.prefect_server", "tests.support.research"]
+pytest_plugins = ["tests.support.postgres", "tests.support.prefect_server", "tests.support.research"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 hypothesis_settings.load_profile("seeded")

@@ -48,13 +48,13 @@ class Options(BaseModel):
             raise InputError.invalid("Bad option", error) from error
 
 
-def checked_question(question: str) -> str:
+def checked_question(question: str, noun: str = "question") -> str:
     if not isinstance(question, str) or not question.strip():
-        raise InputError("The question is empty")
+        raise InputError(f"The {noun} is empty")
     if len(question) > limits.QUESTION_CHARS:
-        raise InputError(f"The question has {len(question):,} characters; the limit is {limits.QUESTION_CHARS:,}")
+        raise InputError(f"The {noun} has {len(question):,} characters; the limit is {limits.QUESTION_CHARS:,}")
     try:
         question.encode()
     except UnicodeEncodeError as error:
-        raise InputError("The question is not valid UTF-8 text") from error
+        raise InputError(f"The {noun} is not valid UTF-8 text") from error
     return question.strip().replace("\0", "")

@@ -21,6 +21,8 @@ def make_plan(options: Options, *, keyless_defaults: bool = False, dry_run: bool
     level = _with_options(level, options)
     chosen = options.model or settings().model
     level = _with_models(level, [chosen, *options.fallback_models] if chosen else [], keyless_defaults, dry_run)
+    if "small_models" in options.overrides and level.models[0] != READER:
+        level = level.changed({"small_models": options.overrides["small_models"] or level.models})
     if options.max_minutes is None and "max_minutes" not in options.overrides and level.models[0].startswith("local/"):
         level = level.changed({"max_minutes": level.max_minutes * TIME_STRETCH})
     if level.models[0] == READER and options.output_schema is not None:
@@ -29,8 +31,7 @@ def make_plan(options: Options, *, keyless_defaults: bool = False, dry_run: bool
     schema = _schema(options)
     roles = _roles(level, only_own_models=bool(chosen))
     for name in {*level.models, *level.small_models, *(role.model for role in roles.values())} - {"main", "small"}:
-        check_name(name)
-        tariff_for(name) if dry_run else model_named(name)
+        _check_model(name, dry_run)
     searches = bool(level.max_steps and level.max_tool_calls and level.tools)
     search = choose_provider(options.search, options.corpus, keyless_defaults or dry_run) if searches else None
     library = Library.open(options.corpus, search, options.filters, need_key=not dry_run)
@@ -50,6 +51,22 @@ def make_plan(options: Options, *, keyless_defaults: bool = False, dry_run: bool
         private=options.private,
     )
     return plan.model_copy(update={"skills_digest": plan.current_skills_digest()})
+
+
+def screening_model(named: str | None, *, dry_run: bool = False) -> str:
+    """The model that was named or configured, else the default level's small one."""
+    level = resolve(settings().effort)[1]
+    names = [named or settings().model, *choose_models(level.small_models or level.models, dry_run=dry_run)]
+    name = next(filter(None, names), None)
+    if name is None or name == READER:
+        raise InputError(f"Screening needs a model that writes. {HOW_TO_SET_A_MODEL}")
+    _check_model(name, dry_run)
+    return name
+
+
+def _check_model(name: str, dry_run: bool) -> None:
+    check_name(name)
+    tariff_for(name) if dry_run else model_named(name)
 
 
 def choose_models(names: tuple[str, ...], *, dry_run: bool = False) -> list[str]:

@@ -6,8 +6,9 @@ import os
 import pkgutil
 import signal
 import sys
-from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from itertools import product
 from typing import NoReturn
 
 import typer
@@ -27,13 +28,12 @@ def build_app() -> typer.Typer:
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )
-    found: list[dict[str, list[Callable[..., None]]]] = [
-        importlib.import_module(f"{commands.__name__}.{module.name}").COMMANDS
-        for module in pkgutil.iter_modules(commands.__path__)
-    ]
-    for panel in PANELS:
-        for function in (function for listed in found for function in listed.get(panel, ())):
-            app.command(function.__name__.rstrip("_"), rich_help_panel=panel)(function)
+    names = [f"{commands.__name__}.{found.name}" for found in pkgutil.iter_modules(commands.__path__)]
+    for panel, module in product(PANELS, map(importlib.import_module, names)):
+        for function in module.COMMANDS.get(panel, ()):
+            name = function.__name__.rstrip("_")
+            context = getattr(module, "CONTEXT", {}).get(name)
+            app.command(name, rich_help_panel=panel, context_settings=context)(function)
     return app
 
 
@@ -41,6 +41,13 @@ def main() -> NoReturn:
     gc.set_threshold(YOUNG_OBJECTS_PER_COLLECTION)  # Imports make a great many objects, and almost no garbage.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _leave(run(sys.argv[1:]))
+
+
+@cache
+def settle_in() -> None:
+    """For a command that runs long, once its imports are done: collect garbage often enough to keep memory level."""
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS_PER_COLLECTION // 10)
 
 
 def run(arguments: list[str]) -> int:

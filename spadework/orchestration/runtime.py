@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from spadework.errors import SpadeworkError
+from spadework.orchestration.loading import load_prefect
 from spadework.orchestration.server import launch_server
 from spadework.orchestration.text import MAX_NAME_CHARS, sendable
 from spadework.settings import variable
@@ -52,6 +53,13 @@ def start_early(notify: Notify = _to_stderr) -> None:
     """Let a cold private server start while Prefect is being imported."""
     if not _may_name_a_server():
         launch_server(notify)
+
+
+def uses_private_server() -> bool:
+    load_prefect()
+    from spadework.orchestration.adapted import scope
+
+    return scope.named_server() is None
 
 
 def in_thread(fn: Callable[..., R], *args: Any) -> Future[R]:

@@ -1,0 +1,1 @@
+"""The flows that `prefect.yaml` deploys, and the service behind `spadework schedule`."""

@@ -1,0 +1,137 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import spadework
+from spadework.documents import Document
+from spadework.errors import InputError
+from tests.jobs.firms import column, read_output
+from tests.support.command import CORPUS
+from tests.support.command import spadework as command
+from tests.support.model_server import Say, Use, search_then_quote
+from tests.support.research import OPENED, in_turns
+from tests.support.search_server import Fault as SearchFault
+
+CANALS = [{"Canal Name": name} for name in ("Suez", "Kiel", "Erie")]
+TEMPLATE = "What is the {canal_name} Canal?"
+
+
+def bulk(rows=CANALS, **options):
+    return spadework.bulk(rows, **{"template": TEMPLATE, "corpus": CORPUS, "effort": "fast"} | options)
+
+
+def test_the_command_researches_each_row_of_a_file_as_people_save_it(model):
+    server = model(search_then_quote)
+    Path("in.csv").write_bytes(
+        "\ufeffCanals of note;\r\n\r\nID;Canal Name\r\n01;Suez\r\n;\r\n02;Kiel\r\n03;Suez\r\n".encode()
+    )
+    arguments = [
+        "bulk",
+        "in.csv",
+        "--template",
+        TEMPLATE,
+        "--corpus",
+        CORPUS,
+        "--out",
+        "out.csv",
+        "--set",
+        "search_results=2",
+    ]
+    assert "3 rows: 3 ok" in command(*arguments).stdout
+    out = read_output()
+    assert [(row["ID"], row["answer_source"]) for row in out] == [
+        (f"0{number}", f"[1] corpus://{name}-canal.md") for number, name in enumerate(["suez", "kiel", "suez"], 1)
+    ]
+    assert out[1]["answer"].startswith("The Kiel Canal") and out[1]["answer_evidence"].startswith("[1] The Kiel Canal")
+    assert "3 reused" in command(*arguments).stdout and server.requests == 4
+
+
+def test_a_schema_gives_a_column_for_each_field(model):
+    opened = {"value": 1869, "quote": "opened on 17 November 1869", "source": 1}
+    model(in_turns(Use("web_search", queries=["Suez Canal"]), json.dumps({"opened": opened, "depth": None})))
+    schema = {"type": "object", "properties": {"opened": {"type": "integer"}, "depth": {"type": "number"}}}
+    [row] = bulk(["When did it open?"], template=None, schema=schema).table.to_pylist()
+    assert (row["opened"], row["opened_source"], row["depth"], row["status"]) == (
+        1869,
+        "corpus://suez-canal.md",
+        None,
+        "ok",
+    )
+
+
+def test_a_row_whose_search_failed_is_an_error_and_alone_runs_again(model, web):
+    def results(query):
+        return [Document(url="https://a.example/", title="A", text=f"{query[12:-1]} is a waterway.")]
+
+    search, server = (
+        web(lambda query: SearchFault.DOWN if "Kiel" in query else results(query)),
+        model(search_then_quote),
+    )
+    assert column(bulk(corpus=None), "status") == ["ok", "error", "ok"]
+    search.results = results
+    assert (column(bulk(corpus=None), "status"), server.requests) == (["ok"] * 3, 8)
+
+
+def test_a_row_starts_only_when_its_whole_cap_can_be_afforded(model):
+    server = model(search_then_quote)
+    result = bulk(max_cost=0.051)
+    assert (result.ok, result.pending, result.stop_reason) == (1, 2, "max_cost")
+    assert "Raise --max-cost" in result.notes[0] and bulk(max_cost=1).ok == 3 and server.requests == 6
+
+
+def test_a_row_cut_short_by_its_own_cap_is_redone_when_that_is_raised(model):
+    def script(prompt):
+        searches = prompt.may_use_tools and prompt.turn < 3
+        return (
+            Say(uses=[Use("web_search", queries=[f"Suez Canal {prompt.turn}"])], output_tokens=1500)
+            if searches
+            else OPENED
+        )
+
+    server = model(script)
+    assert column(bulk(CANALS[:1], effort="low", max_cost_per_row=0.025), "stop_reason") == ["max_cost"]
+    before = server.requests
+    assert bulk(CANALS[:1], effort="low", max_cost_per_row=0.025).reused == 1 and server.requests == before
+    assert column(bulk(CANALS[:1], effort="low", max_cost_per_row=1), "stop_reason") == ["finished"]
+
+
+def test_a_tick_researches_afresh_with_new_rows_first_and_its_retry_resumes(model):
+    import time
+
+    server = model(search_then_quote)
+    bulk(CANALS[1:2])
+    bulk(CANALS[:1])
+    server.prompts.clear()
+    tick = time.time()
+    assert bulk(since=tick, concurrency=1).reused == 0
+    assert [prompt.question.split()[3] for prompt in server.prompts[::2]] == ["Erie", "Kiel", "Suez"]
+    assert bulk(since=tick).ok == 3 and len(server.prompts) == 6
+
+
+def test_a_dry_run_estimates_with_no_key():
+    guess = bulk(dry_run=True, corpus=None, search="brave").estimate
+    assert guess.rows_to_do == 3 and 0.03 < guess.cost_usd < guess.most_usd == 0.15
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"template": "What is it?"}, "no {placeholder}.*'Canal Name'"),
+        ({"template": "What is {canel}?"}, "no column 'canel'.*'Canal Name'"),
+        ({"template": "{canal_name.__class__}"}, "no column"),
+        ({"template": None}, "no column 'question'"),
+        ({"corpus": None}, "Nothing to search"),
+        ({"rows": []}, "no "),
+    ],
+)
+def test_bad_input_is_refused_before_any_call(model, options, message):
+    server = model(search_then_quote)
+    with pytest.raises(InputError, match=message):
+        bulk(**options)
+    assert server.requests == 0
+
+
+def test_a_job_never_falls_back_to_the_reader():
+    with pytest.raises(InputError, match="No model is configured"):
+        bulk()
