@@ -113,7 +113,7 @@ def main() -> None:
     rate("the same, all questions equally hard", Setting(0.65, 0.85), "at least 80%", spread=0)
     rate("15 points better, the same cost only on average", Setting(0.65))
     rate("30 points better, 1% dearer on every question", Setting(0.8, 1.01), "never", noise=0)
-    for dearer in (0.05, 0.1, 0.25):
+    for dearer in (0.02, 0.05, 0.1):
         rate(f"30 points better, {dearer:.0%} dearer on average", Setting(0.8, 1 + dearer), "never")
     for width, questions in ((0.3, 200), (0.1, 200), (0.3, 50)):
         good, loss, mean_share, most_share = sweep_figures(300, width, questions)

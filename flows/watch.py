@@ -29,7 +29,7 @@ SETTLED = ("uncallable", "lost", "passed", "promoted")
 """After any other outcome, the next run looks at the model again."""
 
 
-@flow(name="model-watch")
+@flow(name="model-watch", persist_result=False)
 def model_watch(
     files: list[str],
     effort: str = "low",

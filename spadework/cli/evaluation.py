@@ -1,45 +1,19 @@
 """Evaluations, sweeps and the gate's decisions in the terminal."""
 
-import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 
-from spadework.agent.control import Control
-from spadework.api.entry import controlled_by
 from spadework.api.evaluation import Evaluation
-from spadework.cli.terminal import console, say, show, show_table
+from spadework.cli.terminal import say, show, show_table
 from spadework.evaluation.ablation import Ablation
 from spadework.evaluation.gate import Comparison
 from spadework.evaluation.promotion import Promotion
 from spadework.evaluation.records import Point, Sweep
 from spadework.evaluation.results import Summary
 from spadework.evaluation.tuning import described
-from spadework.jobs.shift import JobProgress
 from spadework.reports.formats import duration, percent
 from spadework.spending.money import format_usd
 
 COMPARED = ("Questions", "Score", "Change (95% interval)", "Cost per question")
-LOG_EVERY_S = 30
-
-
-@contextmanager
-def progress() -> Iterator[Callable[[JobProgress], None]]:
-    """A live line in a terminal, and elsewhere a line now and then."""
-    with console(stderr=True).status("Starting") if sys.stderr.isatty() else nullcontext() as status:
-        said_at = time.monotonic()
-
-        def on_progress(now: JobProgress) -> None:
-            nonlocal said_at
-            line = f"{now.done:,} of {now.total:,} answers, {now.failed:,} failed, {format_usd(now.spent_usd)}"
-            if status:
-                status.update(line)
-            elif time.monotonic() - said_at > LOG_EVERY_S:
-                said_at = time.monotonic()
-                say(line)
-
-        with controlled_by(Control(notify=lambda message: say(message, "dim"))):
-            yield on_progress
 
 
 def print_evaluation(result: Evaluation) -> None:

@@ -15,7 +15,7 @@ VETO_P = 0.10
 """Keeping the incumbent is the cheaper mistake, so a loss needs less proof than a win."""
 FEWEST_QUESTIONS = 5
 """With fewer, not even winning all of them reaches `WIN_P`."""
-COST_DOUBT = 1.10
+COST_DOUBT = 1.05
 COST_Z = 3.09
 """Costs vary between runs. Being `COST_DOUBT` times as dear must be ruled out with 99.9% confidence."""
 

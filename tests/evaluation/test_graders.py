@@ -54,7 +54,8 @@ def test_set_f1_charges_for_missing_and_extra_items():
 
 def test_a_table_is_scored_by_rows_and_by_cells():
     gold = ({"canal": "Suez", "opened": 1869, "locks": False}, {"canal": "Kiel", "opened": 1895, "locks": None})
-    text = "| Canal | Opened | Locks |\n|---|---|---|\n| **suez** | 1869 [1] | no |\n| Kiel | 1887 | yes |\n| Erie | 1825 | |"
+    text = "| Canal | Opened | Locks |\n|---|---|---|\n"
+    text += "| **suez** | 1869 [1] | no |\n| Kiel | 1887 | yes |\n| Erie | 1825 | |"
     measures = grade_table(asking(key=("canal",), rows=gold), markdown_rows(text)).measures
     names = ("row_precision", "row_recall", "cell_precision", "cell_recall")
     assert [measures[name] for name in names] == pytest.approx([2 / 3, 1, 2 / 4, 2 / 3])

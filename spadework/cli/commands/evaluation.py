@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from spadework.cli import options
+from spadework.cli.commands.jobs import Encoding, Fresh, MaxAge, RowCap
 from spadework.cli.terminal import show, show_json, show_table
 
 Files = Annotated[list[Path], Argument(help="Question sets: tables with a question and an answer column.")]
@@ -13,7 +14,6 @@ Grader = Annotated[str | None, Option(help="match, f1, set or judge. Default: by
 Judge = Annotated[str | None, Option(help="The model that judges. Default: the level's small one.", metavar="MODEL")]
 QuestionColumn = Annotated[str | None, Option(help="The column of questions.", metavar="NAME")]
 AnswerColumn = Annotated[str | None, Option(help="The column of accepted answers.", metavar="NAME")]
-Encoding = Annotated[str | None, Option(help="The files' encoding, if it is not UTF-8.")]
 Sample = Annotated[int | None, Option(help="Draw this many questions from each file, the same ones every time.")]
 Cap = Annotated[float | None, Option(help="The cap for all of it, the judge included. Default: 10.", metavar="USD")]
 Concurrency = Annotated[int | None, Option(help="Questions at once. Default: 8.")]
@@ -32,7 +32,7 @@ def eval_(
     search: options.Search = None,
     schema: options.Schema = None,
     max_cost: Cap = None,
-    max_cost_per_row: Annotated[float | None, Option(help="The cap for one question.", metavar="USD")] = None,
+    max_cost_per_row: RowCap = None,
     max_steps: options.MaxSteps = None,
     max_tool_calls: options.MaxToolCalls = None,
     max_minutes: options.MaxMinutes = None,
@@ -50,8 +50,8 @@ def eval_(
     answer_column: AnswerColumn = None,
     encoding: Encoding = None,
     concurrency: Concurrency = None,
-    fresh: Annotated[bool, Option("--fresh", help="Reuse no earlier answer.")] = False,
-    max_age: Annotated[str | None, Option(help="Reuse no answer older than this, such as 7d.", metavar="AGE")] = None,
+    fresh: Fresh = False,
+    max_age: MaxAge = None,
     tags: options.Tags = None,
     out: Annotated[Path | None, Option(help="Write every answer and its score to this table.")] = None,
     wandr: Annotated[Path | None, Option(help="Write wide results to this folder, in WANDR's format.")] = None,
@@ -62,8 +62,9 @@ def eval_(
     given = options.research_options(locals()) | _named(locals(), *SHARED, *READING, *own)
     from spadework.api import evaluation
     from spadework.cli import evaluation as printing
+    from spadework.cli.jobs import job_progress
 
-    with printing.progress() as on_progress:
+    with job_progress() as on_progress:
         result = evaluation.evaluate(files, on_progress=on_progress, **given)
     if as_json:
         show_json(result.model_dump(mode="json", exclude={"results"}))
@@ -96,8 +97,9 @@ def tune(
     given = _named(locals(), *SHARED, *READING, "model", "effort", "corpus", "search", "adjustments", "out")
     from spadework.api import evaluation
     from spadework.cli import evaluation as printing
+    from spadework.cli.jobs import job_progress
 
-    with printing.progress() as on_progress:
+    with job_progress() as on_progress:
         sweep = evaluation.tune(files, vary=_values(vary), on_progress=on_progress, **given)
     if as_json:
         show_json(sweep.model_dump(mode="json", exclude={"setup"}) | {"effort": sweep.setup.effort})
@@ -117,8 +119,9 @@ def promote(
     given = _named(locals(), "check_only", "max_cost", "concurrency")
     from spadework.api import evaluation
     from spadework.cli import evaluation as printing
+    from spadework.cli.jobs import job_progress
 
-    with printing.progress() as on_progress:
+    with job_progress() as on_progress:
         promotion = evaluation.promote(sweep_id, on_progress=on_progress, **given)
     if as_json:
         show_json(promotion.model_dump(mode="json"))
@@ -159,8 +162,9 @@ def ablate(
     given = options.research_options(locals()) | _named(locals(), *SHARED, *READING)
     from spadework.api import evaluation
     from spadework.cli import evaluation as printing
+    from spadework.cli.jobs import job_progress
 
-    with printing.progress() as on_progress:
+    with job_progress() as on_progress:
         rows = evaluation.ablate(files, on_progress=on_progress, **given)
     if as_json:
         for row in rows:
@@ -186,9 +190,9 @@ def watch(
     """Tune and test the providers' new models. The first run only records what exists."""
     given = _named(locals(), *SHARED, "effort", "corpus", "search", "promote")
     from spadework.api import evaluation
-    from spadework.cli import evaluation as printing
+    from spadework.cli.jobs import job_progress
 
-    with printing.progress() as on_progress:
+    with job_progress() as on_progress:
         sightings = evaluation.watch(files, vary=_values(vary), on_progress=on_progress, **given)
     if as_json:
         for sighting in sightings:
