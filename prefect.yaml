@@ -71,7 +71,7 @@ deployments:
     entrypoint: spadework.flows.watch.model_watch
     concurrency_limit: 1
     parameters:
-      files: [data/questions.jsonl]
+      files: [data/eval-questions.jsonl]
       corpus: data/corpus
       max_cost: 10
     schedules:

@@ -5,8 +5,11 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
+
+import psutil
 
 from benchmarks.shared import DATA
 from spadework.orchestration.server import ensure_server, stop_server
@@ -52,3 +55,26 @@ def median_seconds(commands: Mapping[str, list[str]], runs: int = 7) -> dict[str
         for _ in range(runs + 1)
     ]
     return {name: statistics.median(times[name] for times in rounds[1:]) for name in commands}
+
+
+class Measured(NamedTuple):
+    seconds: float
+    memory_mb: list[float]
+    """Sampled while it ran."""
+    status: int
+    errors: str
+
+
+def measure(command: Sequence[object], variables: Mapping[str, str] = {}) -> Measured:
+    """The whole process, start-up included."""
+    samples, started = [], time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        process = psutil.Popen(list(map(str, command)), env=os.environ | variables, stdout=log, stderr=log)
+        while True:
+            try:
+                status = process.wait(0.05)
+                break
+            except psutil.TimeoutExpired:
+                samples.append(process.memory_info().rss / 1e6)
+        log.seek(0)
+        return Measured(time.perf_counter() - started, samples, status, log.read()[-2000:])

@@ -8,6 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spadework.agent.answer import Answer as Answer
+    from spadework.api.evaluation import Evaluation as Evaluation
+    from spadework.api.evaluation import ablate as ablate
+    from spadework.api.evaluation import evaluate as evaluate
+    from spadework.api.evaluation import evaluate_async as evaluate_async
+    from spadework.api.evaluation import promote as promote
+    from spadework.api.evaluation import rollback as rollback
+    from spadework.api.evaluation import tune as tune
     from spadework.api.jobs import bulk as bulk
     from spadework.api.jobs import bulk_async as bulk_async
     from spadework.api.jobs import screen as screen
@@ -36,6 +43,7 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "agent.answer": ["Answer"],
+    "api.evaluation": ["Evaluation", "ablate", "evaluate", "evaluate_async", "promote", "rollback", "tune"],
     "api.jobs": ["bulk", "bulk_async", "screen", "screen_async"],
     "api.ledger": ["SqlResult", "costs", "runs", "show", "sql", "sql_async"],
     "api.research": ["ask", "ask_async"],

@@ -19,6 +19,8 @@ FLOWS = ["spadework-ask", "spadework-bulk", "spadework-screen", "spadework-shard
 MOST_ATTEMPTS = 5
 WITHIN = timedelta(days=7)
 START_UP_S = 120
+LATE_REPORT = timedelta(seconds=10)
+"""A worker may be about to report the same death, which would end the new attempt too."""
 
 
 def note_attempt(flow_run_id: str) -> None:
@@ -41,10 +43,12 @@ def requeue_dead_runs(notify: Callable[[str], None]) -> int:
         )
         dead = [run for run in runs if run.deployment_id and _is_dead(run)]
         for run in dead:
+            start_at = datetime.now(UTC)
             if run.state_type is StateType.RUNNING:  # This also frees its slot in the deployment's concurrency limit.
                 prefect.set_flow_run_state(run.id, Crashed(message="Its process is gone"))
+                start_at += LATE_REPORT
             if run.run_count < MOST_ATTEMPTS:
-                prefect.set_flow_run_state(run.id, Scheduled(name="AwaitingRetry"), force=True)
+                prefect.set_flow_run_state(run.id, Scheduled(name="AwaitingRetry", scheduled_time=start_at), force=True)
                 notify(f"Run {run.name} died, and will be resumed")
     return len(dead)
 

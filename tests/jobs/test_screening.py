@@ -170,7 +170,9 @@ def test_a_dry_run_needs_no_key_and_a_limit_previews(model):
     assert screen("in.csv", limit=1).table.num_rows == server.requests == 1
     guess = screen("in.csv", dry_run=True).estimate
     assert guess.rows_to_do == 2 and server.requests == 1
-    assert 0.5 < guess.cost_usd / screen("in.csv").cost_usd < 2
+    screen("in.csv")
+    assert guess.input_tokens == pytest.approx(sum(tokens for tokens, _ in server.billed[1:]), rel=0.1)
+    assert guess.cost_usd == (guess.input_tokens + 5 * guess.output_tokens) / 1e6
 
 
 def test_with_no_model_it_refuses_but_still_estimates():
