@@ -1,4 +1,4 @@
-"""Screening quality on `wiki-entities`, with whichever real model is configured: `python -m benchmarks.entities [ROWS]`."""
+"""Screening quality on `wiki-entities`, with the configured model: `python -m benchmarks.entities [ROWS]`."""
 
 import random
 import re

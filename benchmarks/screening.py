@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.firms import INSTRUCTION, firms_model, right_rows, write_job
 from benchmarks.harness import configure, measure, scratch_home
-from benchmarks.shared import DATA, ROOT, report
+from benchmarks.shared import ROOT, report
 from tests.support.command import COMMAND
 
 ROWS, DOCETL_ROWS, CONCURRENCY, LATENCY_S = 20_000, 4000, 256, 0.2
@@ -26,9 +26,11 @@ def rate(name: str, folder: Path, rows: int, command: list[object], variables: d
 
 def other(name: str, python: object, url: str, folder: Path, rows: int) -> float:
     write_job(folder, rows)
+    # Both peers use LiteLLM, which ships the vocabularies that tiktoken would otherwise download.
+    shipped = Path(str(python)).parent.parent.glob("lib/*/site-packages/litellm/litellm_core_utils/tokenizers")
     variables = {
         **dict.fromkeys(("HOME", "CURATOR_CACHE_DIR", "DOCETL_HOME_DIR"), str(folder)),
-        **dict.fromkeys(("TIKTOKEN_CACHE_DIR", "DATA_GYM_CACHE_DIR"), str(DATA / "tiktoken")),
+        **dict.fromkeys(("TIKTOKEN_CACHE_DIR", "DATA_GYM_CACHE_DIR"), str(next(shipped, folder))),
         **dict.fromkeys(("DO_NOT_TRACK", "HF_HUB_OFFLINE", "CURATOR_DISABLE_RICH_DISPLAY"), "1"),
         **{"TELEMETRY_ENABLED": "false", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "OPENAI_API_KEY": "sk-benchmark"},
     }

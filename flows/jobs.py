@@ -18,6 +18,7 @@ from spadework.jobs.shift import JobProgress, Shift
 from spadework.jobs.spec import JobSpec
 from spadework.journal import journal
 from spadework.journal.runs import RunStatus, find_run, update_run
+from spadework.ledger import keep_folding
 from spadework.orchestration.artifacts import Progress
 from spadework.orchestration.runtime import flow_run_id, log, mark_crashed, run_flow
 from spadework.spending.money import format_usd, to_usd
@@ -141,7 +142,10 @@ def _run(which: Any, shift: Shift, name: str, more: dict[str, object]) -> Any:
     shown = {"job_id": job.job_id, "model": spec.work.model, "max_cost_usd": spec.max_cost}
     parameters = shown | {"concurrency": spec.concurrency, "shift": shift} | more
     tags = [spec.kind, f"job {job.job_id}", *spec.tags]
-    return run_flow(which, parameters, name=" ".join(name.split())[:NAME_CHARS], tags=tags, notify=shift.control.notify)
+    with keep_folding():
+        return run_flow(
+            which, parameters, name=" ".join(name.split())[:NAME_CHARS], tags=tags, notify=shift.control.notify
+        )
 
 
 def _announce(job: Job, control: Control) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import Context
 from itertools import count
 from typing import Any, cast
 
@@ -43,7 +42,7 @@ def _research(shift: Shift, work: Research) -> None:
     def start(keys: list[str]) -> Future[None]:
         if next(numbers) <= MOST_SUBFLOWS:
             return in_thread(researcher.do, *keys)
-        return Context().run(in_thread, _tagged, f"job {job.job_id}", researcher, *keys)
+        return shift.outside.run(in_thread, _tagged, f"job {job.job_id}", researcher, *keys)
 
     researcher = Researcher(shift, work, ask)
     shift.work_through(start, 1)

@@ -1,4 +1,4 @@
-"""The floor: no checkpoints, checks or accounting. Arguments: the job's folder, the URL, the concurrency, the instruction."""
+"""The floor: no checkpoints, checks or accounting. Arguments: folder, URL, concurrency, instruction."""
 
 import asyncio
 import csv

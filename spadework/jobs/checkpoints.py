@@ -21,7 +21,7 @@ class Checkpoint(NamedTuple):
     verified: int
     stop_reason: str
     stopped_by: float | None = None
-    checked_by: str | None = None
+    fetched_at: float | None = None
 
     def save(self) -> None:
         journal().execute(_SAVE, self)
@@ -32,7 +32,7 @@ class Checkpoint(NamedTuple):
     def serves(self, job: Job) -> bool:
         work = job.spec.work
         if not isinstance(work, Research):
-            return self.checked_by == job.job_id if work.pages else self.is_recent(job)
+            return self.is_recent(job) and (not work.pages or (self.fetched_at or 0) >= job.started_at)
         return self.is_recent(job) and (self.stopped_by is None or work.limits[self.stop_reason] <= self.stopped_by)
 
 
@@ -91,8 +91,8 @@ def backlog(job: Job, keys: Sequence[str]) -> list[str]:
         for key in batch:
             if key in saved and saved[key].serves(job):
                 continue
-            has_failed = key in tried and tried[key][-1].error
-            ranks[key] = float("inf") if has_failed else saved[key].researched_at if key in saved else 0
+            last_done_at = (saved[key].fetched_at or saved[key].researched_at) if key in saved else 0
+            ranks[key] = float("inf") if key in tried and tried[key][-1].error else last_done_at
     return sorted(ranks, key=ranks.__getitem__)
 
 

@@ -87,7 +87,7 @@ class RowScreener:
             value = orjson.dumps({name: (field.value, field.quote) for name, field in screened.fields.items()}).decode()
             result = (value, screened.cost_nanos, job_id, time.time(), job_id, int(screened.verified), "finished")
             for key in keys:
-                Checkpoint(key, *result, checked_by=job_id if self._work.pages else None).save()
+                Checkpoint(key, *result, fetched_at=self._now() if self._work.pages else None).save()
 
         async with self._row_account() as account:
             screened = await self._work.screener.screen(account, self._model, page, keep, on_cost)
@@ -120,12 +120,15 @@ class RowScreener:
             saved = checkpoints_of([text_key]).get(text_key)
             if saved and saved.is_recent(self._job):
                 cost_nanos = 0 if saved.job_id == self._job.job_id else saved.cost_nanos
-                saved._replace(key=key, cost_nanos=cost_nanos, checked_by=self._job.job_id).save()
+                saved._replace(key=key, cost_nanos=cost_nanos, fetched_at=self._now()).save()
                 self._guard.count_saved(saved)
             else:
                 await self._screen(page, [key, text_key], on_cost)
         finally:
             let_go([text_key])
+
+    def _now(self) -> float:
+        return max(time.time(), self._job.started_at)  # Another machine's clock may have dated the job.
 
     async def _fetch(self, url: str) -> Document:
         from spadework.pages.download import download

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,8 @@ class Shift:
     def __init__(self, job: Job, rows: Texts, keys: Sequence[str], total: int, control: Control) -> None:
         self.job, self.rows, self.keys = job, rows, keys
         self.control = control.child()
+        self.outside = copy_context()
+        """The caller's context, for work that is no part of the job's flow."""
         self.listeners: list[Callable[[JobProgress], None]] = []
         self.stop: JobStop | None = None
         """Once it is set, no row starts."""

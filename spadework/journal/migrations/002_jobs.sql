@@ -16,7 +16,7 @@ CREATE TABLE checkpoints (
     verified BIGINT NOT NULL,
     stop_reason TEXT NOT NULL,
     stopped_by DOUBLE PRECISION, -- The dollars or minutes that cut it short.
-    checked_by TEXT -- The last job that fetched its page.
+    fetched_at DOUBLE PRECISION -- When its page was last seen to have this text.
 );
 
 -- Work on a row that left no checkpoint. `resumes` is the job's count at the time.
