@@ -65,6 +65,8 @@ def reply_to(path: str, raw: bytes) -> dict:
     """The same values for all, in the shape that each asks for. Only Spadework asks for quotes."""
     number = int(found[1]) if (found := NUMBER.search(raw)) else 0
     values = {"number": number, "listed": True}
+    if b'"age"' in raw:  # Curator's test of whether a model can follow a schema.
+        values = {"name": "Any", "age": 25}
     if b'"quote' in raw:
         quotes = {"number": f"registry number {number}", "listed": "Its shares are listed in Kiel."}
         values = {name: {"quote": quotes[name], "value": value} for name, value in values.items()}
@@ -74,9 +76,10 @@ def reply_to(path: str, raw: bytes) -> dict:
             "type": "message",
             "id": "m",
             "role": "assistant",
-            "content": [{"type": "output_text", "text": text}],
+            "content": [{"type": "output_text", "text": text, "annotations": []}],
         }
-        usage = {"input_tokens": tokens, "output_tokens": OUTPUT_TOKENS}
+        usage = {"input_tokens": tokens, "output_tokens": OUTPUT_TOKENS, "total_tokens": tokens + OUTPUT_TOKENS}
+        usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
         return {
             "id": "r",
             "object": "response",

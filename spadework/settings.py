@@ -112,7 +112,7 @@ def settings() -> Settings:
 def home() -> Path:
     """The folder that holds all state. Only its owner can read it."""
     named = variable("SPADEWORK_HOME")
-    path = Path(named).expanduser().resolve() if named else user_data_path("spadework", appauthor=False)
+    path = user_path(named).resolve() if named else user_data_path("spadework", appauthor=False)
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -141,3 +141,8 @@ def _dotenv() -> dict[str, str | None]:
         return dotenv_values(".env", encoding=TEXT_ENCODING)
     except UnicodeDecodeError as error:
         raise InputError(".env is not UTF-8 text; save it as UTF-8") from error
+
+
+def user_path(path: str | Path) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise for a file whose name only starts like a user's home."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

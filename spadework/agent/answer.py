@@ -48,6 +48,8 @@ class Answer(BaseModel):
     removed_citations: list[str] = []
     evidence: Literal["verified", "unverified", "none"]
     """`verified` when there is evidence, and all of it passed the check."""
+    quoted: bool = False
+    """The model wrote no answer within the limits, so this one only quotes the sources."""
     data: dict[str, Any] | None = None
     fields: dict[str, FieldEvidence] | None = None
     table: list[dict[str, Any]] | None = None
@@ -67,15 +69,16 @@ def assemble(agent: Agent) -> Answer:
     answer = Answer(
         run_id=run.run_id,
         status="partial" if failures(run.run_id) else "completed",
-        stop_reason=turn.stop or StopReason.FINISHED,
+        stop_reason=_cut_short(run.run_id) or turn.stop or StopReason.FINISHED,
         effort=run.plan.effort,
         model=turn.reply.model or agent.models[0],
         evidence="none" if not (content["citations"] or table) else "verified" if all(checks) else "unverified",
+        quoted=turn.quoted,
         table=table,
         usage=usage_of(run.run_id),
         **content,
     )
-    answer.notes += _notes(agent, answer, quoted=turn.quoted)
+    answer.notes += _notes(agent, answer)
     return answer
 
 
@@ -89,6 +92,13 @@ def usage_of(run_id: str) -> RunUsage:
         cost_usd=to_usd(cost_nanos),
         **dict(zip(names, tokens, strict=True)),
     )
+
+
+def _cut_short(run_id: str) -> StopReason | None:
+    """If money or time stopped any agent, such as a researcher before its merger, more of it could change the result."""
+    ends = journal().execute("SELECT data FROM events WHERE run_id = ? AND type = 'agent_finished'", [run_id])
+    reasons = {orjson.loads(data).get("stop_reason") for (data,) in ends}
+    return next((reason for reason in (StopReason.MAX_COST, StopReason.MAX_TIME) if reason in reasons), None)
 
 
 def _prose(agent: Agent, text: str) -> dict[str, Any]:
@@ -125,11 +135,11 @@ def _structured(agent: Agent, text: str) -> dict[str, Any]:
     return {"answer": orjson.dumps(data).decode(), "data": data, "fields": evidence, "citations": citations}
 
 
-def _notes(agent: Agent, answer: Answer, *, quoted: bool) -> list[str]:
+def _notes(agent: Agent, answer: Answer) -> list[str]:
     notes = []
     if answer.model == READER:
         notes.append(f"{READER} quotes the best-matching sentences; it does not reason. {HOW_TO_SET_A_MODEL}.")
-    if quoted:
+    if answer.quoted:
         instead = "every field is null" if agent.fields else "this quotes the best-matching sentences instead"
         notes.append(f"The model wrote no answer within the limits, so {instead}.")
     elif agent.last and agent.last.reply.cut_off:

@@ -40,11 +40,12 @@ class Plan(BaseModel):
 
     @property
     def key(self) -> str:
-        """What decides the result. Dollar caps, time and paths do not.
+        """What decides the result. Dollar caps, time, paths and fallback models do not.
 
         Defaults are left out, so that a release that adds a field keeps the checkpoints that users have paid for.
         """
         fields = self.model_dump(mode="json", exclude=NOT_IN_KEY, exclude_defaults=True)
+        fields["level"] |= {"models": self.model, "small_models": self.level.small_models[0]}
         return digest(fields, prompts_digest(self.level.prompts))
 
     @cached_property

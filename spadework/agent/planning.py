@@ -11,7 +11,7 @@ from spadework.models.local import TIME_STRETCH
 from spadework.models.prices import tariff_for
 from spadework.prompts import prompts_digest
 from spadework.retrieval.library import Library, choose_provider
-from spadework.settings import settings
+from spadework.settings import settings, user_path
 from spadework.tools.registry import tools_by_name
 
 
@@ -38,7 +38,7 @@ def make_plan(options: Options, *, keyless_defaults: bool = False, dry_run: bool
     plan = Plan(
         effort=effort,
         level=level.changed({"tools": _usable_tools(level, library, options) if searches else ()}),
-        corpus=str(options.corpus.expanduser().resolve()) if options.corpus else None,
+        corpus=str(user_path(options.corpus).resolve()) if options.corpus else None,
         corpus_fingerprint=library.corpus.fingerprint if library.corpus else None,
         search=search,
         filters=options.filters,

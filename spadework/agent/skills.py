@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from spadework.errors import InputError
 from spadework.frontmatter import read_front_matter
-from spadework.settings import home, settings
+from spadework.settings import home, settings, user_path
 
 BUILT_IN = Path(__file__).parent.parent / "skills"
 
@@ -37,9 +37,9 @@ class SkillTree:
     @classmethod
     def load(cls, inline: Sequence[Skill] = ()) -> "SkillTree":
         for folder in settings().skill_folders:
-            if not folder.expanduser().is_dir():
+            if not user_path(folder).is_dir():
                 raise InputError(f"The skill folder {folder} does not exist")
-        folders = [BUILT_IN, home() / "skills", *(folder.expanduser() for folder in settings().skill_folders)]
+        folders = [BUILT_IN, home() / "skills", *(user_path(folder) for folder in settings().skill_folders)]
         return cls([*(skill for folder in folders for skill in _read_folder(folder)), *inline])
 
     def offered(self, tools: Collection[str], without: Collection[str]) -> "SkillTree":

@@ -8,7 +8,7 @@ import orjson
 from spadework.agent.control import TimeUp
 from spadework.agent.state import Agent
 from spadework.agent.turn import PlannedCall
-from spadework.errors import AccountError, CallError, OverBudget
+from spadework.errors import AccountError, CallError, OverBudget, TransientError
 from spadework.journal.events import EventType
 from spadework.journal.results import save_result, saved_result
 from spadework.models.messages import ToolResult
@@ -63,7 +63,15 @@ class Step:
             save_result(key, agent.run.run_id, orjson.dumps(shown.passages).decode())
         errors = [outcome.error for outcome in outcomes if outcome.error]
         items = [job.item for job in jobs]
-        agent.emit(EventType.TOOL_FINISHED, first.position, tool=first.tool.name, items=items, errors=errors, shown=key)
+        agent.emit(
+            EventType.TOOL_FINISHED,
+            first.position,
+            tool=first.tool.name,
+            items=items,
+            errors=errors,
+            may_pass=any(outcome.may_pass for outcome in outcomes),
+            shown=key,
+        )
         return shown.text
 
 
@@ -77,7 +85,8 @@ def perform(job: ToolJob[Any]) -> str:
     except AccountError:
         raise
     except (CallError, OverBudget, TimeUp) as error:
-        outcome = Outcome(error=str(error), over_budget=isinstance(error, OverBudget))
+        job.agent.control.check()  # The error may be another agent's, by which the run is being stopped.
+        outcome = Outcome(None, str(error), isinstance(error, OverBudget), isinstance(error, TransientError))
     value = job.tool.outcomes.dump_json(outcome).decode()
     save_result(job.key, job.agent.run.run_id, value)
     return value

@@ -40,7 +40,9 @@ def take_turn(agent: Agent, key: str) -> str:
 class _Attempt:
     def __init__(self, agent: Agent, key: str) -> None:
         self.agent, self.key = agent, key
-        first = agent.models.index(agent.last.reply.model) if agent.last and agent.last.reply.model else 0
+        first = (
+            agent.models.index(agent.last.reply.model) if agent.last and agent.last.reply.model in agent.models else 0
+        )
         self.model, *self.fallbacks = map(model_named, agent.models[first:])
         self.window_tokens = agent.last.window_tokens if agent.last else agent.control.wait(self.model.window_tokens())
         self.stop = limit_reached(agent)
@@ -174,7 +176,7 @@ class _Attempt:
             if turn.complaint is None:
                 turn.answer = reply.text
                 if reply.cut_off and self.stop is not StopReason.MAX_COST:
-                    turn.stop = StopReason.MAX_OUTPUT_TOKENS
+                    turn.stop = StopReason.MAX_COST if reply.squeezed else StopReason.MAX_OUTPUT_TOKENS
             elif agent.complaints >= MOST_COMPLAINTS:
                 if agent.fields:
                     return [turn.complaint]

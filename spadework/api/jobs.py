@@ -15,14 +15,15 @@ from spadework.api.research import ResearchOptions, checked_tags, to_options
 from spadework.errors import InputError
 from spadework.evidence.schema import load_schema
 from spadework.jobs.estimate import estimate
+from spadework.jobs.nulls import came_back_null
 from spadework.jobs.outcomes import RowStatus
 from spadework.jobs.output import Output
 from spadework.jobs.result import JobResult
 from spadework.jobs.shift import JobProgress
 from spadework.jobs.spec import RESEARCH_CONCURRENCY, SCREENING_CONCURRENCY, JobSpec, Research
 from spadework.jobs.wording import read_input, rows_of
-from spadework.ledger import keep_folding
 from spadework.orchestration.runtime import start_early
+from spadework.settings import user_path
 from spadework.spending.money import to_usd
 from spadework.tables import Table, check_output
 
@@ -68,7 +69,7 @@ def bulk(
         given = {name: value for name, value in options.items() if name not in JobOptions.__annotations__}
         research = to_options(given, max_cost=options.get("max_cost_per_row"))
         work = Research(plan=make_plan(research, dry_run=bool(options.get("dry_run"))))
-        layout = {"template": template, "column": question_column}
+        layout = {"template": template and checked_question(template, "template"), "column": question_column}
         return _start("bulk", template or "questions", work, rows, layout, options, control)
 
 
@@ -120,8 +121,7 @@ def carry_on(
 
     launch = launcher(shards, control) if (shards := options.get("shards")) else None
     hooks = Hooks(options.get("on_progress"), launch, lambda report: _deliver(table, report, control))
-    with keep_folding():
-        return _result(table, run_job(spec, rows, control, hooks, job_id))
+    return _result(table, run_job(spec, rows, control, hooks, job_id))
 
 
 def _start(
@@ -150,11 +150,11 @@ def _start(
         tags=checked_tags(options.get("tags") or ()),
         **{name: options.get(name) for name in ("max_cost", "fresh", "since")},
     )
-    return carry_on(spec, Path(source).expanduser() if path else source, control, options)
+    return carry_on(spec, user_path(source) if path else source, control, options)
 
 
 def _absolute(path: str | Path | None) -> str | None:
-    return str(Path(path).expanduser().absolute()) if path else None
+    return str(user_path(path).absolute()) if path else None
 
 
 def _deliver(table: Table, report: "Report", control: Control) -> None:
@@ -163,7 +163,7 @@ def _deliver(table: Table, report: "Report", control: Control) -> None:
     spec, counts = report.job.spec, report.outcomes.counts
     output = Output(table, spec, report.outcomes)
     done = counts[RowStatus.OK] + counts[RowStatus.UNVERIFIED]
-    if spec.layout.out and (done or report.stop == "finished" or not Path(spec.layout.out).exists()):
+    if spec.layout.out and (done or not Path(spec.layout.out).exists()):
         output.write(Path(spec.layout.out))
         if report.stop in ("failed", "interrupted"):
             control.notify(f"Wrote {spec.layout.out} with {done:,} of {counts.total():,} rows done")
@@ -191,6 +191,9 @@ def _result(table: Table, report: "Report") -> JobResult:
         out=report.job.spec.layout.out,
         notes=[note for note in (report.note, outcomes.first_error and f"First error: {outcomes.first_error}") if note],
     )
+    work = report.job.spec.work
+    if not (isinstance(work, Research) or work.allow_nulls or report.note):
+        result.notes += came_back_null(outcome.value for outcome in outcomes)
     result._output = Output(table, report.job.spec, outcomes)
     return result
 

@@ -41,7 +41,7 @@ def to_options(given: Mapping[str, Any], **more: object) -> Options:
 
 
 def checked_tags(tags: Sequence[str] | str) -> list[str]:
-    return [tag.strip() for tag in ([tags] if isinstance(tags, str) else tags) if tag.strip()]
+    return [checked_question(tag, "tag") for tag in ([tags] if isinstance(tags, str) else tags) if tag.strip()]
 
 
 def ask(

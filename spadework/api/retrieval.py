@@ -18,6 +18,7 @@ from spadework.models.base import Model
 from spadework.models.catalog import READER, model_named
 from spadework.retrieval.extraction import extract
 from spadework.retrieval.library import Library, choose_provider
+from spadework.settings import user_path
 from spadework.spending.budget import Account, set_cap
 from spadework.spending.money import to_nanos
 from spadework.text.passages import snippets
@@ -164,7 +165,7 @@ class _Reader:
             return (await Library(None, None).read(account, source, trusted=self.trusted)).load()
         from spadework.pages.parse import parse_file
 
-        return await asyncio.to_thread(parse_file, Path(source).expanduser())
+        return await asyncio.to_thread(parse_file, user_path(source))
 
 
 async def _search(library: Library, account: Account, query: Query, slots: asyncio.Semaphore) -> SearchResult:

@@ -6,8 +6,8 @@ import os
 import pkgutil
 import signal
 import sys
+import threading
 from contextlib import suppress
-from functools import cache
 from itertools import product
 from typing import NoReturn
 
@@ -17,7 +17,8 @@ from spadework.cli import commands
 
 PANELS = ("Research", "Jobs", "Runs and costs", "Evaluation", "Services", "Set-up")
 FLUSH_TIMEOUT_S = 5
-YOUNG_OBJECTS_PER_COLLECTION = 200_000
+START_UP_S = 3
+YOUNG_OBJECTS_PER_COLLECTION = 5000
 
 
 def build_app() -> typer.Typer:
@@ -38,16 +39,18 @@ def build_app() -> typer.Typer:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(YOUNG_OBJECTS_PER_COLLECTION)  # Imports make a great many objects, and almost no garbage.
+    gc.disable()  # Imports make a great many objects, and almost no garbage.
+    timer = threading.Timer(START_UP_S, _collect_from_now_on)
+    timer.daemon = True
+    timer.start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _leave(run(sys.argv[1:]))
 
 
-@cache
-def settle_in() -> None:
-    """For a command that runs long, once its imports are done: collect garbage often enough to keep memory level."""
-    gc.freeze()
-    gc.set_threshold(YOUNG_OBJECTS_PER_COLLECTION // 10)
+def _collect_from_now_on() -> None:
+    gc.freeze()  # What was imported stays, so collections need not walk it.
+    gc.set_threshold(YOUNG_OBJECTS_PER_COLLECTION, 5, 5)
+    gc.enable()
 
 
 def run(arguments: list[str]) -> int:

@@ -15,7 +15,6 @@ from spadework.deployments.requeueing import note_attempt, requeue_dead_runs
 from spadework.errors import InputError
 from spadework.flows.jobs import work_on
 from spadework.jobs.result import JobResult
-from spadework.ledger import keep_folding
 from spadework.spending.money import format_usd
 
 
@@ -118,7 +117,7 @@ def screen(
 @flow(name="spadework-shard", persist_result=False)
 def shard(job_id: str, shard: int, shards: int) -> str:
     """Work on a job that another process started. `--shards` runs this."""
-    with _attempt(), entered() as control, keep_folding():
+    with _attempt(), entered() as control:
         return work_on(job_id, shard, shards, control).value
 
 

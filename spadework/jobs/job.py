@@ -134,9 +134,10 @@ def _unfinished(spec: JobSpec, key: str) -> RunRecord | None:
     )
     if not found or found[0].status in (RunStatus.COMPLETED, RunStatus.CANCELLED):
         return None
-    # Or else one row that always fails would keep `fresh` from ever starting again.
+    # Or else one row that always fails would keep the others from ever being fetched or researched again.
     tried_all = found[0].stop_reason == JobStop.FINISHED and not found[0].owner
-    return None if spec.fresh and tried_all else found[0]
+    refreshes = spec.since is None and (spec.fresh or spec.max_age_s is not None or spec.reads_pages)
+    return None if refreshes and tried_all else found[0]
 
 
 def _oldest(spec: JobSpec, started_at: float) -> float:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from itertools import islice
 
 import orjson
 
@@ -47,4 +48,14 @@ class NullGuard:
         self._filled += not all_null
 
     def count_saved(self, saved: Checkpoint) -> None:
-        self.count(all_null=all(value is None for value, _ in orjson.loads(saved.value).values()))
+        self.count(all_null=_is_null(saved.value))
+
+
+def came_back_null(values: Iterable[str | None]) -> list[str]:
+    """A note for a job that was too short to be stopped."""
+    first = list(islice(filter(None, values), TRIAL_ROWS))
+    return [SUGGESTION] if len(first) > 1 and all(map(_is_null, first)) else []
+
+
+def _is_null(value: str) -> bool:
+    return all(fact is None for fact, _ in orjson.loads(value).values())

@@ -9,11 +9,20 @@ import orjson
 
 from spadework.agent.answer import Answer, usage_of
 from spadework.agent.turn import StopReason
-from spadework.errors import AccountError, CallError, InputError, OverBudget, SpadeworkError, StorageError
+from spadework.errors import (
+    AccountError,
+    CallError,
+    InputError,
+    OverBudget,
+    SpadeworkError,
+    StorageError,
+    TransientError,
+)
 from spadework.jobs.checkpoints import Attempt, Checkpoint
 from spadework.jobs.job import JobStop
 from spadework.jobs.shift import Shift
 from spadework.jobs.spec import Research
+from spadework.journal import journal
 from spadework.journal.events import EventType, events_of
 from spadework.journal.runs import RunRecord, RunStatus, get_run
 from spadework.keys import digest
@@ -23,7 +32,6 @@ from spadework.spending.recovery import recover
 
 ADMISSION_POLL_S = 0.02
 POLLS_PER_RECOVERY = 50
-RETRIEVING_TOOLS = ("web_search", "people_search", "fetch_url")
 
 
 class Researcher:
@@ -65,7 +73,7 @@ class Researcher:
         if not (record.result and record.request):
             return None
         answer, work = Answer.model_validate_json(record.result), Research(plan=orjson.loads(record.request)["plan"])
-        return None if _failed_retrieval(answer) else self._checkpoint(key, answer, work)
+        return None if _spoiled(answer) else self._checkpoint(key, answer, work)
 
     def _research(self, key: str, run_id: str) -> bool:
         question = self._shift.rows.texts([key]).get(key)
@@ -75,8 +83,8 @@ class Researcher:
             answer = self._ask(question, run_id)
         finally:
             release(run_id)
-        if problem := _failed_retrieval(answer):
-            raise CallError(f"No evidence was found, and a search or a page failed: {problem}")
+        if fault := _spoiled(answer):
+            raise fault
         self._checkpoint(key, answer, self._work).save()
         return True
 
@@ -108,7 +116,7 @@ class Researcher:
             answer.run_id,
             time.time(),
             self._job.job_id,
-            verified=int(answer.evidence == "verified" and answer.status == "completed"),
+            verified=int(answer.evidence == "verified" and answer.status == "completed" and not answer.quoted),
             stop_reason=answer.stop_reason.value,
             stopped_by=work.limits.get(answer.stop_reason),
         )
@@ -120,9 +128,14 @@ class Researcher:
         Attempt(key, run_id, self._job.resumes, to_nanos(usage_of(run_id).cost_usd), run_id, message).save(self._job)
 
 
-def _failed_retrieval(answer: Answer) -> str | None:
-    """Finding nothing is a result only if the search worked. A row cut short by its cap says so instead."""
-    if answer.evidence != "none" or answer.stop_reason == StopReason.MAX_COST:
+def _spoiled(answer: Answer) -> CallError | None:
+    """An answer with nothing in it is a result only if no fault was the cause. One cut short by its cap says so."""
+    if answer.evidence != "none" and not answer.quoted:
         return None
+    if answer.stop_reason in (StopReason.MAX_COST, StopReason.MAX_TIME):
+        failed = "SELECT error FROM calls WHERE run_id = ? AND kind = 'model' AND status != 'ok' ORDER BY seq DESC"
+        error = journal().value(failed, [answer.run_id])
+        return TransientError(f"Failed model calls used up the row's limits: {error}") if error else None
     finished = (event.data for event in events_of(answer.run_id) if event.type == EventType.TOOL_FINISHED)
-    return next((data["errors"][-1] for data in finished if data["tool"] in RETRIEVING_TOOLS and data["errors"]), None)
+    error = next((data["errors"][-1] for data in finished if data["may_pass"]), None)
+    return CallError(f"No evidence was found, and a search or a page failed: {error}") if error else None

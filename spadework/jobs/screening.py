@@ -15,7 +15,7 @@ from spadework.ioloop import gather
 from spadework.jobs.checkpoints import Attempt, Checkpoint, checkpoints_of, let_go, take
 from spadework.jobs.job import JobStop
 from spadework.jobs.nulls import SUGGESTION, NullGuard
-from spadework.jobs.shift import TICK_S, Shift
+from spadework.jobs.shift import TICK_S, PageError, Shift
 from spadework.jobs.spec import Screening
 from spadework.journal import journal
 from spadework.journal.owners import this_process
@@ -137,4 +137,4 @@ class RowScreener:
         try:
             return await metered(self._account, call)
         except CallError as error:
-            raise CallError(str(error)) from error  # A site that is down or refuses us says nothing of the next one.
+            raise PageError(str(error)) from error

@@ -28,6 +28,10 @@ OUTAGE_ROWS = 50
 Start = Callable[[list[str]], Future[Any]]
 
 
+class PageError(CallError):
+    """A site that is down or refuses us says nothing of the next one."""
+
+
 @dataclass(frozen=True, slots=True)
 class JobProgress:
     job_id: str
@@ -74,7 +78,10 @@ class Shift:
             self._busy -= 1
             self._done += 1
             self._failed += error is not None
-            self._outages = self._outages + 1 if isinstance(error, TransientError) else 0
+            # Until some row has worked, any error may be one that every row would meet, such as a wrong model name.
+            untried = self._done == self._failed and not self._done_before
+            is_general = isinstance(error, TransientError) or (error and untried and not isinstance(error, PageError))
+            self._outages = self._outages + 1 if is_general else 0
             self._changed.notify()
         if self._outages >= OUTAGE_ROWS:
             self.fail(CallError(f"{OUTAGE_ROWS} rows in a row failed, so the job stopped. The last error: {error}"))

@@ -17,7 +17,7 @@ class EventType(StrEnum):
     TOOL_STARTED = "tool_started"
     """`tool`, and `items`: its queries, URLs or other subjects."""
     TOOL_FINISHED = "tool_finished"
-    """`tool`, `items`, `errors`, and `shown`: the key of a saved result that lists the passages the model saw."""
+    """`tool`, `items`, `errors`, `may_pass`, and `shown`: the key of a saved list of the passages the model saw."""
     TOOL_REFUSED = "tool_refused"
     """`tool`, and `reason`: unknown, malformed, repeated or excess."""
     EXTRACTION = "extraction"

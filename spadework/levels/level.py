@@ -9,6 +9,7 @@ from spadework.errors import InputError
 from spadework.models.messages import Reasoning
 
 MOST_USD = 1_000_000
+MOST_CALLS = 1_000_000
 
 
 class Level(BaseModel):
@@ -19,8 +20,8 @@ class Level(BaseModel):
     models: tuple[str, ...] = Field(min_length=1, description="The first whose key is set; the others are fallbacks")
     small_models: tuple[str, ...] = Field((), description="For extraction and summaries; `models` if empty")
     reasoning: Reasoning = Field("none", description="none, minimal, low, medium, high or xhigh")
-    max_steps: NonNegativeInt = Field(description="Rounds of tool calls; the answer comes on top")
-    max_tool_calls: NonNegativeInt = Field(description="Each query and each URL counts as one")
+    max_steps: NonNegativeInt = Field(le=MOST_CALLS, description="Rounds of tool calls; the answer comes on top")
+    max_tool_calls: NonNegativeInt = Field(le=MOST_CALLS, description="Each query and each URL counts as one")
     max_cost_usd: float = Field(ge=0, le=MOST_USD, description="The cap; for each researcher, if there are several")
     max_minutes: float = Field(gt=0, le=100_000, description="Ten times as long for a local model")
     max_output_tokens: int = Field(16_000, ge=16, description="For one model call, reasoning included")

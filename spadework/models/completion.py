@@ -34,7 +34,8 @@ async def complete(
                 most_nanos - least_nanos
             )
         reply = await model.send(request, output_tokens)
-        return replace(reply, model=model.name, cost_nanos=model.tariff.cost_nanos(reply.usage))
+        cost_nanos = model.tariff.cost_nanos(reply.usage)
+        return replace(reply, model=model.name, cost_nanos=cost_nanos, squeezed=nanos < most_nanos)
 
     tokens = input_tokens // BYTES_PER_TOKEN + most_output
     call = Call("model", model.name, model.gate, send, least_nanos, most_nanos, tokens, _bill)

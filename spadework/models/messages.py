@@ -50,6 +50,8 @@ class Reply:
     model: str = ""
     cost_nanos: int = 0
     cut_off: bool = False
+    squeezed: bool = False
+    """Its output limit was lowered to fit a cap."""
     raw: str | None = None
     """The provider's own form, with the reasoning that must be sent back unchanged."""
 

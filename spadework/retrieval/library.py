@@ -15,7 +15,7 @@ from spadework.errors import AccountError, CallError, InputError, OverBudget
 from spadework.journal.results import save_page, save_result, saved_page, saved_result
 from spadework.keys import digest
 from spadework.pages.urls import canonical_url
-from spadework.settings import settings
+from spadework.settings import settings, user_path
 from spadework.spending.budget import Account
 from spadework.spending.gate import gate_for
 from spadework.spending.meter import Call, metered
@@ -91,7 +91,7 @@ class Library:
             raise InputError("A corpus has no dates, so date filters need a search provider")
         from spadework.corpus import Corpus
 
-        return cls(Corpus.open(Path(corpus).expanduser()), provider, filters)
+        return cls(Corpus.open(user_path(corpus)), provider, filters)
 
     async def search(self, account: Account, query: Query) -> Found:
         """The run's own filters win over the query's."""

@@ -110,10 +110,10 @@ class Sdk:
         self._batches += 1
         key = f"{self.key}:batch {self._batches}"
         with journal().transaction():
-            if (granted := saved_result(key)) is None:
-                granted = str(self.agent.team.take("sandbox_calls", len(items)))
-                save_result(key, self.agent.run.run_id, granted)
-        done = work(items[: int(granted)]) if items and int(granted) else []
+            granted = int(saved_result(key) or 0)  # A resumed script takes only what it had not taken before.
+            granted += self.agent.team.take("sandbox_calls", len(items) - granted)
+            save_result(key, self.agent.run.run_id, str(granted))
+        done = work(items[:granted]) if items and granted else []
         return done + [(None, NO_CALLS_LEFT)] * (len(items) - len(done))
 
 

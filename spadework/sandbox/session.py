@@ -57,8 +57,10 @@ def _feed(session: MontySession, code: str, sdk: Sdk, output: "_Output") -> str 
         if isinstance(error.exception(), TimeoutError | MemoryError):
             raise
         return error.display()
-    if value is not None:
-        output.write("stdout", repr(value))
+    try:
+        output.write("stdout", "" if value is None else repr(value))
+    except (ValueError, RecursionError) as error:
+        return f"The script's last value cannot be shown: {error}"
     return None
 
 

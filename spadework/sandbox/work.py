@@ -61,6 +61,7 @@ class Batch:
             self.agent.run.control.stop(error)
             raise
         except (CallError, OverBudget, TimeUp) as error:
+            self.agent.control.check()  # The error may be another agent's, by which the run is being stopped.
             return None, str(error)
         except ValidationError as error:
             return None, first_problem(error)

@@ -1,7 +1,6 @@
 """The server's life: its checks, its socket, its chores and its end."""
 
 import asyncio
-import gc
 import socket
 import sys
 from collections.abc import Callable
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 
 Notify = Callable[[str], None]
 BACKLOG = 2048
-YOUNG_OBJECTS_PER_COLLECTION = 5000
 TEND_EVERY_S = 1
 CLOSE_WITHIN_S = 5
 KEEP_ALIVE_S = 75
@@ -84,8 +82,6 @@ class _Server(uvicorn.Server):
 
 def _collect_garbage_often() -> None:
     """Commands collect rarely, to start fast. A server would then keep its finished runs' cycles for hours."""
-    gc.freeze()  # What was imported stays, so collections need not walk it.
-    gc.set_threshold(YOUNG_OBJECTS_PER_COLLECTION, 5, 5)
 
 
 def _listen(host: str, port: int) -> socket.socket:

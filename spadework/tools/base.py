@@ -40,6 +40,8 @@ class Outcome(Generic[V]):
     value: V | None = None
     error: str | None = None
     over_budget: bool = False
+    may_pass: bool = False
+    """The error is no fact about the world: another run might not meet it."""
 
 
 @dataclass(frozen=True, slots=True)

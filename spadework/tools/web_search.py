@@ -47,7 +47,7 @@ class SearchTool(Tool[Q, list[Stored]]):
 
     def perform(self, job: ToolJob[Q]) -> Outcome[list[Stored]]:
         found = job.agent.wait(job.agent.run.library.search(job.account, self.query(job)))
-        return Outcome(list(found.hits), found.error, found.over_budget)
+        return Outcome(list(found.hits), found.error, found.over_budget, may_pass=bool(found.error))
 
     def present(self, done: Sequence[tuple[ToolJob[Q], Outcome[list[Stored]]]]) -> Shown:
         """Hits are merged across the queries, and nothing that the model has seen is shown again."""

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from aiohttp import web as http
 
 import spadework
 from spadework.documents import Document
@@ -9,7 +10,8 @@ from spadework.errors import InputError
 from tests.jobs.firms import column, read_output
 from tests.support.command import CORPUS
 from tests.support.command import spadework as command
-from tests.support.model_server import Say, Use, search_then_quote
+from tests.support.loopback import serving
+from tests.support.model_server import Fault, Say, Use, search_then_quote
 from tests.support.research import OPENED, in_turns
 from tests.support.search_server import Fault as SearchFault
 
@@ -122,6 +124,9 @@ def test_a_dry_run_estimates_with_no_key():
         ({"template": "{canal_name.__class__}"}, "no column"),
         ({"template": None}, "no column 'question'"),
         ({"corpus": None}, "Nothing to search"),
+        ({"template": "\udcff {canal_name}"}, "template is not valid UTF-8"),
+        ({"rows": "~nobody-at-all/in.csv"}, "nobody-at-all"),
+        ({"max_steps": 10**30}, "max_steps"),
         ({"rows": []}, "no "),
     ],
 )
@@ -135,3 +140,38 @@ def test_bad_input_is_refused_before_any_call(model, options, message):
 def test_a_job_never_falls_back_to_the_reader():
     with pytest.raises(InputError, match="No model is configured"):
         bulk()
+
+
+def test_a_row_whose_cap_went_on_failed_calls_is_an_error_and_runs_again(model):
+    server = model(lambda prompt: Fault.RESET if prompt.turn else search_then_quote(prompt))
+    assert column(bulk(CANALS[:1]), "status") == ["error"]
+    server.script = search_then_quote
+    assert column(bulk(CANALS[:1]), "status") == ["ok"]
+
+
+def test_a_row_that_only_quotes_is_not_ok(model):
+    model(lambda prompt: Use("web_search", queries=["Suez Canal"]))
+    assert column(bulk(CANALS[:1]), "status") == ["unverified"]
+
+
+@pytest.mark.parametrize(("status", "expected"), [(404, "unverified"), (429, "error")])
+def test_a_throttling_page_server_is_an_error_and_a_missing_page_a_result(model, servers, configure, status, expected):
+    async def site(request):
+        return http.Response(status=404 if "robots" in request.path else status, headers={"Retry-After": "0.01"})
+
+    url = servers.enter_context(serving(site))
+    configure(SPADEWORK_ALLOW_HOSTS=url.removeprefix("http://"), SPADEWORK_HOST_REQUESTS_PER_S=1000)
+    model(in_turns(Use("fetch_url", urls=[f"{url}/page"]), "No."))
+    assert column(bulk(CANALS[:1], effort="low"), "status") == [expected]
+
+
+def test_another_vendors_key_repeats_nothing(model, configure):
+    server = model(search_then_quote, "openai")
+    bulk(CANALS[:1])
+    configure(**server.variables("anthropic"))
+    assert bulk(CANALS[:1]).reused == 1
+
+
+def test_an_answer_that_the_cap_cut_off_says_that_it_was_the_cap(model):
+    model(in_turns(Use("web_search", queries=["Suez Canal"]), Say(OPENED, cut_off=True)))
+    assert column(bulk(CANALS[:1], max_cost_per_row=0.015), "stop_reason") == ["max_cost"]

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web as http
 
 import spadework
-from spadework.errors import AccountError, InputError
+from spadework.errors import AccountError, CallError, InputError
 from spadework.journal import journal
 from tests.jobs.firms import SCHEMA, SCREEN, column, firms, number_in, read_firm, read_output, screen, text, write_input
 from tests.support.command import json_lines
@@ -103,6 +103,7 @@ def test_a_list_of_bare_names_stops_early_and_suggests_bulk(model):
     names = [f"Firm {number}" for number in range(100)]
     result = screen(names, concurrency=64)
     assert (result.stop_reason, server.requests) == ("mostly_null", 20) and "spadework bulk" in result.notes[0]
+    assert "spadework bulk" in screen(names[:3]).notes[0]
     assert screen(names, allow_nulls=True).ok == server.requests == 100
 
 
@@ -116,6 +117,16 @@ def test_a_bad_key_ends_the_job_at_once_and_it_resumes_later(model, fault):
     server.script = read_firm
     [resumed] = json_lines("resume", journal().value("SELECT run_id FROM runs")[:8])
     assert (resumed["ok"], server.requests, read_output()[99]["number"]) == (100, 101, "99")
+
+
+@pytest.mark.parametrize("reply", [Fault.DOWN, "Never JSON."])
+def test_a_fault_that_every_row_meets_stops_the_job_and_spares_the_last_output(model, reply):
+    model(lambda prompt: reply)
+    Path("out.csv").write_text("good")
+    with pytest.raises(CallError, match="50 rows in a row"):
+        screen(firms(range(1000)), out="out.csv")
+    assert Path("out.csv").read_text() == "good"
+    assert journal().value("SELECT COUNT(*) FROM items WHERE status = 'pending'") > 900
 
 
 def test_twenty_rows_share_one_pause_and_none_fails(model):
@@ -140,6 +151,9 @@ def test_pages_are_fetched_for_each_job_and_paid_for_when_they_change(model, ser
     second = screen([*urls, f"{url}/busy", "file:///etc/hostname"], text_column=None, url_column="url")
     assert (column(second, "number"), server.requests) == ([9, 2, 2, None, None], 3)
     assert column(second, "status")[3:] == ["error", "error"]
+    pages["/a"] = text(10)
+    third = screen([*urls, f"{url}/busy", "file:///etc/hostname"], text_column=None, url_column="url")
+    assert (column(third, "number")[0], server.requests) == (10, 4)
 
 
 def test_a_data_frame_a_whole_row_and_a_field_named_like_ours(model):

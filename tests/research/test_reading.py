@@ -152,6 +152,13 @@ def test_the_users_domain_filter_wins_over_the_models(model, web):
     assert search.requests[0].fields["search_domain_filter"] == ["a.example"]
 
 
+def test_an_excluded_site_is_not_fetched_either(model, web, site):
+    web(lambda query: [])
+    server = model(in_turns(Use("fetch_url", urls=[f"{site.url}/long"]), "Nothing."))
+    ask(corpus=None, domains=["-127.0.0.1"])
+    assert "excluded" in server.prompts[-1].results[0] and site.requests == []
+
+
 def test_the_search_command_answers_queries_in_order(tmp_path):
     (tmp_path / "queries.txt").write_bytes("\ufeffSeikan Tunnel\r\n\r\nKiel Canal\r\n".encode())
     lines = json_lines("search", "--queries", "queries.txt", "--corpus", CORPUS, "--limit", 2)

@@ -7,7 +7,7 @@ from aiohttp import web as http
 from spadework.errors import AccountError, CallError
 from spadework.journal import journal
 from tests.support.command import CORPUS, kill, start, wait_for
-from tests.support.model_server import Fault, Use
+from tests.support.model_server import Fault, Say, Use
 from tests.support.research import OPENED, QUESTION, ask, calls, in_turns
 
 SEARCH = Use("web_search", queries=["Suez Canal opened"])
@@ -218,3 +218,35 @@ def test_ultra_merges_the_researchers_that_did_not_fail(model, failing):
         answer = ask(effort="ultra")
         assert (answer.status, answer.evidence) == ("partial", "verified") and "failed" in answer.notes[0]
         assert "No report came from researcher-" in server.prompts[-1].text
+
+
+def test_ultra_says_when_the_cap_stopped_its_researchers(model):
+    def spendthrift(prompt):
+        return (
+            Say(uses=[Use("web_search", queries=[f"Suez {prompt.turn}"])], output_tokens=10**6)
+            if prompt.may_use_tools
+            else OPENED
+        )
+
+    model(ultra(spendthrift))
+    assert ask(effort="ultra", max_cost=0.7).stop_reason == "max_cost"
+
+
+def test_a_parents_failure_is_not_kept_as_its_childs_search_result(model, web):
+    failed = []
+
+    async def results(query):
+        await asyncio.sleep(0 if failed else 600)
+        return []
+
+    async def parent(prompt):
+        while prompt.turn and not search.requests:
+            await asyncio.sleep(0.01)
+        return refuse(prompt) if prompt.turn and not failed else in_turns(spawn("a"), WAIT, "Done.")(prompt)
+
+    search, server = web(results), model(cast(parent, a=in_turns(SEARCH, "Report.")))
+    with pytest.raises(CallError):
+        ask(effort="xhigh", corpus=None)
+    failed.append(True)
+    ask(effort="xhigh", corpus=None)
+    assert "found nothing" in last_prompt(server, "a").results[0]

@@ -143,15 +143,9 @@ def _arguments(parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run(function: Callable[..., Any], file: Path, given: dict[str, Any], *, as_json: bool) -> None:
-    from spadework.cli import settle_in
     from spadework.cli.jobs import job_progress, print_job
 
-    with job_progress() as show:
-
-        def on_progress(now: Any) -> None:
-            settle_in()
-            show(now)
-
+    with job_progress() as on_progress:
         result = function(file, on_progress=on_progress, **given)
     raise Exit(print_job(result, as_json=as_json))
 
