@@ -95,7 +95,7 @@ def usage_of(run_id: str) -> RunUsage:
 
 
 def _cut_short(run_id: str) -> StopReason | None:
-    """If money or time stopped any agent, such as a researcher before its merger, more of it could change the result."""
+    """If money or time stopped any agent, such as a researcher before its merger, more could change the result."""
     ends = journal().execute("SELECT data FROM events WHERE run_id = ? AND type = 'agent_finished'", [run_id])
     reasons = {orjson.loads(data).get("stop_reason") for (data,) in ends}
     return next((reason for reason in (StopReason.MAX_COST, StopReason.MAX_TIME) if reason in reasons), None)

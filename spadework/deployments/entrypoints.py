@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from prefect import flow, get_run_logger
+from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
-from prefect.states import Completed, State
+from prefect.states import Completed
 
 from spadework.agent.control import Control
 from spadework.api import jobs, research
@@ -75,7 +76,7 @@ def bulk(
     """
     with _attempt() as tick:
         given = _fixed(model, search, corpus) | {"template": template, "effort": effort} | (more_options or {})
-        control = {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
+        control: dict[str, Any] = {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
         return _state(jobs.bulk(file, out=out, **given | control))
 
 
@@ -110,7 +111,7 @@ def screen(
     """
     with _attempt() as tick:
         given = _fixed(model) | {"text_column": text_column, "url_column": url_column} | (more_options or {})
-        control = {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
+        control: dict[str, Any] = {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
         return _state(jobs.screen(file, out=out, instruction=instruction, schema=schema_file, **given | control))
 
 

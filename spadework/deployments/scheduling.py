@@ -35,8 +35,8 @@ def serve_schedule(
     when = _schedule(cron, timezone)
     if private := uses_private_server():
         os.environ.update(ensure_server(notify).variables)  # For the process of each run.
-    from prefect.deployments.runner import EntrypointType
     from prefect.runner import Runner
+    from prefect.types.entrypoint import EntrypointType
 
     from spadework.deployments import entrypoints
 

@@ -77,7 +77,7 @@ class RowScreener:
             self._shift.row_over(failure := error)
         finally:
             if failure or costs:
-                message = failure and (str(failure) if isinstance(failure, SpadeworkError) else repr(failure))
+                message = str(failure) if isinstance(failure, SpadeworkError) else repr(failure) if failure else None
                 Attempt(key, uuid4().hex, self._job.resumes, sum(costs), self._job.job_id, message).save(self._job)
 
     async def _screen(self, page: Document, keys: Sequence[str], on_cost: Callable[[int], None]) -> None:

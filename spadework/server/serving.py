@@ -51,7 +51,6 @@ def serve(policy: Policy, *, host: str, port: int, concurrency: int, notify: Not
             timeout_keep_alive=KEEP_ALIVE_S,
             timeout_graceful_shutdown=CLOSE_WITHIN_S,
         )
-        _collect_garbage_often()
         with keep_folding(), suppress(KeyboardInterrupt):
             _announce(listener, key, policy, plan, notify)
             _Server(config, runner).run([listener])
@@ -78,10 +77,6 @@ class _Server(uvicorn.Server):
             except SpadeworkError as error:
                 self._runner.notify(str(error))
             await asyncio.sleep(TEND_EVERY_S)
-
-
-def _collect_garbage_often() -> None:
-    """Commands collect rarely, to start fast. A server would then keep its finished runs' cycles for hours."""
 
 
 def _listen(host: str, port: int) -> socket.socket:
