@@ -75,9 +75,11 @@ def bulk(
         more_options: Any other option of `spadework.bulk`, such as `schema`.
     """
     with _attempt() as tick:
-        given = _fixed(model, search, corpus) | {"template": template, "effort": effort} | (more_options or {})
-        control: dict[str, Any] = {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
-        return _state(jobs.bulk(file, out=out, **given | control))
+        given: dict[str, Any] = (
+            _fixed(model, search, corpus) | {"template": template, "effort": effort} | (more_options or {})
+        )
+        given |= {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
+        return _state(jobs.bulk(file, out=out, **given))
 
 
 @flow(name="spadework-screen", persist_result=False)
@@ -110,9 +112,11 @@ def screen(
         more_options: Any other option of `spadework.screen`.
     """
     with _attempt() as tick:
-        given = _fixed(model) | {"text_column": text_column, "url_column": url_column} | (more_options or {})
-        control: dict[str, Any] = {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
-        return _state(jobs.screen(file, out=out, instruction=instruction, schema=schema_file, **given | control))
+        given: dict[str, Any] = (
+            _fixed(model) | {"text_column": text_column, "url_column": url_column} | (more_options or {})
+        )
+        given |= {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
+        return _state(jobs.screen(file, out=out, instruction=instruction, schema=schema_file, **given))
 
 
 @flow(name="spadework-shard", persist_result=False)

@@ -3,12 +3,16 @@
 import asyncio
 import random
 import signal
+import subprocess
+import time
 from collections import Counter
 
 import duckdb
+import psutil
 
 import spadework
 from spadework.journal import journal
+from spadework.orchestration.runtime import client
 from tests.jobs.firms import SCREEN, firms, number_in, read_firm, read_output, screen, write_input
 from tests.support.command import CORPUS, kill, start, wait_for
 from tests.support.model_server import Say, Use
@@ -81,3 +85,22 @@ def test_agents_scripts_and_tables_work_on_postgresql(model, postgres, home):
     assert (answer.evidence, len(answer.table)) == ("verified", 1)
     assert journal().shared and not (home / "journal.sqlite").exists()
     assert spadework.sql("SELECT COUNT(DISTINCT agent) AS n FROM calls").rows == [{"n": 2}]
+
+
+def test_ten_times_the_rows_take_little_more_memory_and_one_task_for_each_hundred(model):
+    from prefect.client.schemas.filters import FlowRunFilter
+
+    model(read_firm, keep_prompts=False)
+    peaks_mb = []
+    for numbers in (range(1000), range(1000, 11_000)):
+        write_input(firms(numbers))
+        process, peak = start(*SCREEN, "--concurrency", 64, stderr=subprocess.DEVNULL), 0
+        while process.poll() is None:
+            peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+            time.sleep(0.02)
+        assert (process.returncode, len(read_output())) == (0, len(numbers))
+        peaks_mb.append(peak / 1e6)
+    assert peaks_mb[1] < peaks_mb[0] + 150
+    last = FlowRunFilter(id={"any_": [journal().value("SELECT flow_run_id FROM runs ORDER BY started_at DESC")]})
+    with client() as prefect:
+        wait_for(lambda: len(prefect.read_task_runs(flow_run_filter=last)) == 100)
