@@ -18,6 +18,7 @@ MEMORY_BYTES = 256_000_000
 OUTPUT_CHARS = 50_000
 HOST_CALLS = 500_000
 SLEEP_S = 10
+NO_MODULE = "\nTo reach the web, call search.web_many(queries) or fetch_many(urls). They need no import."
 RESET = "Variables are as they were before this script; checkpoints keep what it recorded."
 
 
@@ -56,7 +57,7 @@ def _feed(session: MontySession, code: str, sdk: Sdk, output: "_Output") -> str 
     except (MontyRuntimeError, MontySyntaxError) as error:
         if isinstance(error.exception(), TimeoutError | MemoryError):
             raise
-        return error.display()
+        return error.display() + (NO_MODULE if isinstance(error.exception(), ImportError) else "")
     try:
         output.write("stdout", "" if value is None else repr(value))
     except (ValueError, RecursionError) as error:

@@ -49,7 +49,7 @@ def test_a_runaway_or_prying_script_is_an_error_and_the_run_goes_on(model, tmp_p
         f"print(open({str(tmp_path / 'secret.txt')!r}).read())": "Error",
         "import os\nprint(os.environ['SOME_API_KEY'])": "Error",
         "2**20000": "cannot be shown",
-        "import socket": "ModuleNotFoundError",
+        "import socket": "call search.web_many",
         "def f(): return f()\nf()": "RecursionError",
         "for n in range(10**5): print('flood', n)": "output cut",
         "_host('__init__')": "Error",
