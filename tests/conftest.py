@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -6,6 +7,9 @@ from hypothesis import settings as hypothesis_settings
 from spadework.settings import reload_settings
 
 pytest_plugins = ["tests.support.postgres", "tests.support.prefect_server", "tests.support.research"]
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 hypothesis_settings.load_profile("seeded")

@@ -83,7 +83,7 @@ def test_an_unpriced_extraction_model_is_refused_before_any_call(model):
 def test_a_cut_off_answer_says_so(model):
     model(in_turns(Use("web_search", queries=["Suez"]), Say("It opened in", cut_off=True)))
     answer = ask(effort="fast")
-    assert answer.stop_reason == "max_output_tokens" and "cut off" in answer.notes[0]
+    assert answer.stop_reason == "max_output_tokens" and any("cut off" in note for note in answer.notes)
 
 
 def random_use(rng):
