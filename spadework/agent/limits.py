@@ -3,6 +3,7 @@
 import time
 from datetime import date
 
+from spadework.agent.family import at_work
 from spadework.agent.state import Agent
 from spadework.agent.turn import StopReason
 from spadework.spending.budget import room_nanos
@@ -60,7 +61,7 @@ def guidance(agent: Agent, stop: StopReason | None) -> str:
     if _is_near(steps, agent.max_steps) or _is_near(tool_calls, agent.team.limits["tool_calls"]):
         return agent.prompt("reminder", steps=steps, tool_calls=tool_calls)
     is_small = agent.last and agent.last.window_tokens <= SMALL_WINDOW_TOKENS
-    return agent.prompt("nudge") if is_small and not agent.fields else ""
+    return agent.prompt("nudge") if is_small and not (agent.fields or at_work(agent.children.values())) else ""
 
 
 def _is_near(left: int, limit: int) -> bool:

@@ -5,7 +5,7 @@ import orjson
 from spadework.agent.admission import admit, refuse_all, vet
 from spadework.agent.compaction import CITED, Compacted, compact, condense
 from spadework.agent.control import TimeUp
-from spadework.agent.family import await_children, letter, short_name
+from spadework.agent.family import at_work, await_children, letter, short_name
 from spadework.agent.limits import guidance, limit_reached, opening
 from spadework.agent.state import Agent
 from spadework.agent.turn import PlannedCall, Refusal, StopReason, Turn
@@ -27,6 +27,7 @@ MOST_HELD_BACK = 0.4
 SMALLEST_WINDOW_TOKENS = 1000
 FREE_NOTES_TOKENS = (4000, 1500, 500)
 MOST_COMPLAINTS = 2
+TOO_EARLY = "You answered before your agents had reported. Write the final answer again, from their reports."
 NO_ANSWER = "Your last reply held no answer. Call no tools, and write the final answer now."
 
 
@@ -187,6 +188,9 @@ class _Attempt:
     def _complaint(self, reply: Reply) -> str | None:
         if not reply.text or (reply.tool_calls and not self.agent.fields and not CITED.search(reply.text)):
             return NO_ANSWER
+        invented = any(int(number) not in self.agent.run.sources for number in CITED.findall(reply.text))
+        if invented and at_work(self.agent.children.values()):  # Small models make up a report rather than wait.
+            return TOO_EARLY
         if self.agent.fields:
             try:
                 self.agent.fields.read(reply.text, {})

@@ -126,6 +126,16 @@ def test_an_answer_stops_the_children_that_are_still_at_work(model):
     assert journal().execute("SELECT * FROM reservations") == []
 
 
+def test_a_parent_that_makes_up_a_report_is_made_to_wait_for_the_real_one(model):
+    async def child(prompt):
+        while not journal().value("SELECT COUNT(*) FROM events WHERE agent = 'main' AND type = 'turn' AND step = 2"):
+            await asyncio.sleep(0.01)
+        return in_turns(SEARCH, OPENED)(prompt)
+
+    server = model(cast(in_turns(spawn("a"), "It opened in 1492 [7].", OPENED), a=child))
+    assert ask(effort="xhigh").evidence == "verified" and "<report" in last_prompt(server).text
+
+
 def test_users_add_their_own_roles(model, home):
     (home / "roles").mkdir(parents=True)
     (home / "roles/lawyer.md").write_text(
