@@ -25,8 +25,7 @@ def main() -> None:
         configure(server.variables("openai") | {"SPADEWORK_LOCAL_URL": f"{server.url}/v1"})
         took = median_seconds(
             {
-                "imports": [sys.executable, "-c", "from prefect import flow; import pydantic_ai.models.openai"],
-                "bare imports": [sys.executable, "-c", "import prefect, pydantic_ai.models.openai"],
+                "imports": [sys.executable, "-c", "import prefect, pydantic_ai.models.openai"],
                 "openai": ask,
                 "longer": [*ask, *longer],
                 "local": [*ask, "--model", "local/instant"],
@@ -34,9 +33,8 @@ def main() -> None:
                 "help": [str(COMMAND), "--help"],
             }
         )
-    for name in ("imports", "bare imports"):
-        figure = f"{took['openai']:.2f} s, {took['openai'] / took[name]:.2f} times"
-        report("Fast `ask`, OpenAI format", figure, baseline=f"{name} {took[name]:.2f} s", target="1.3 times")
+    figure = f"{took['openai']:.2f} s, {took['openai'] / took['imports']:.2f} times"
+    report("Fast `ask`, OpenAI format", figure, baseline=f"imports {took['imports']:.2f} s", target="1.3 times")
     report("Fast `ask`, local model / reader", f"{took['local']:.2f} s / {took['reader']:.2f} s")
     report("Each further step", f"{(took['longer'] - took['openai']) / MORE_STEPS * 1000:.0f} ms", target="50 ms")
     report("`--help`", f"{took['help']:.2f} s", target="0.3 s")
