@@ -18,6 +18,7 @@ from spadework.tools.base import ToolJob
 
 MOST_TASKS_AT_ONCE = 72
 LABEL_CHARS = 80
+NAME_CHARS = 70
 
 T = TypeVar("T")
 Live = Annotated[T, GetPydanticSchema(lambda *_: core_schema.any_schema())]

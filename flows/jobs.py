@@ -8,7 +8,7 @@ from prefect import flow
 
 from spadework.agent.control import Control
 from spadework.errors import InputError
-from spadework.flows.agent import Live, task_runner
+from spadework.flows.agent import NAME_CHARS, Live, task_runner
 from spadework.flows.rows import do_rows
 from spadework.jobs.checkpoints import backlog
 from spadework.jobs.job import Job, JobStop, open_job, stored_spec
@@ -22,8 +22,6 @@ from spadework.ledger import keep_folding
 from spadework.orchestration.artifacts import Progress
 from spadework.orchestration.runtime import flow_run_id, log, mark_crashed, run_flow
 from spadework.spending.money import format_usd, to_usd
-
-NAME_CHARS = 70
 
 
 @dataclass(frozen=True, slots=True)

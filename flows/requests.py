@@ -8,6 +8,7 @@ from spadework.agent.answer import Answer, usage_of
 from spadework.agent.control import Cancelled, Control, Interrupted
 from spadework.agent.plan import Plan
 from spadework.agent.run import WITHHELD, Run
+from spadework.flows.agent import NAME_CHARS
 from spadework.flows.research import research_flow
 from spadework.flows.subflows import PrefectSubflows
 from spadework.journal import journal, next_seq
@@ -17,7 +18,6 @@ from spadework.spending.budget import spent_nanos
 from spadework.tasks.keys import request_key
 
 KIND = "ask"
-NAME_CHARS = 70
 BACKSTOP_S = 120
 """The loop keeps the deadline, so that an answer is still written. The flow's timeout comes this much later."""
 

@@ -125,12 +125,12 @@ class _Attempt:
 
     def _make_do(self, error: OverBudget | TimeUp) -> bool:
         """Go to the answer, or make the answer cheaper. False when nothing is left to try."""
-        if not self.stop:
-            self.stop = StopReason.MAX_TIME if isinstance(error, TimeUp) else StopReason.MAX_COST
+        was_answering = self.stop is not None
+        self.stop = StopReason.MAX_TIME if isinstance(error, TimeUp) else StopReason.MAX_COST
+        if not was_answering:
             await_children(self.agent)
             self.mail = inbox(self.agent.run.run_id, self.agent.name, self.agent.read_upto)
             return True
-        self.stop = StopReason.MAX_TIME if isinstance(error, TimeUp) else StopReason.MAX_COST
         if isinstance(error, TimeUp) or not self.free_sizes:
             return False
         self.compacted = compact(self.agent, self.key, self.window_tokens, free_tokens=self.free_sizes.pop(0))

@@ -17,11 +17,10 @@ from spadework.api.research import ResearchOptions, to_options
 from spadework.errors import InputError, SpadeworkError
 from spadework.keys import digest
 from spadework.orchestration.loading import load_prefect
-from spadework.orchestration.runtime import TAG, client, uses_private_server
+from spadework.orchestration.runtime import TAG, Notify, client, uses_private_server
 from spadework.orchestration.server import ensure_server
 
 POLL_S = 2
-Notify = Callable[[str], None]
 
 
 def serve_schedule(

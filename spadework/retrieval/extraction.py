@@ -18,10 +18,8 @@ from spadework.models.messages import Request, UserTurn
 from spadework.prompts import render
 from spadework.spending.budget import Account
 from spadework.text.passages import best_passages
-from spadework.text.sentences import split_sentences
+from spadework.text.sentences import Span, split_sentences
 from spadework.tokens import count_tokens
-
-Span = tuple[int, int]
 
 WORTH_A_CALL_TOKENS = 400
 """Below this, the call costs more than the tokens that it could save."""

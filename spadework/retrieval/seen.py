@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from spadework.pages.urls import canonical_url
 from spadework.retrieval.library import Stored
 from spadework.text.passages import Passage
-from spadework.text.sentences import split_sentences
+from spadework.text.sentences import Span, split_sentences
 
-Span = tuple[int, int]
 SHORTEST_SENTENCE = 25
 """A shorter one could match by chance."""
 
