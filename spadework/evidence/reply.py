@@ -126,6 +126,7 @@ def _closed(properties: Schema) -> Schema:
 def describe(values: dict[str, Any], *, with_source: bool) -> str:
     source = '"source": <number of the source quoted>, ' if with_source else ""
     entry = f'{{"quote": "<words copied from the text>", {source}"value": <value>}}'
+    unsettled = dict.fromkeys(["quote", "source", "value"] if with_source else ["quote", "value"])
     first, *others = map(_json, values)
     return "\n".join(
         [
@@ -135,7 +136,8 @@ def describe(values: dict[str, Any], *, with_source: bool) -> str:
             "Reply with one JSON object that has every field, and nothing else:",
             f"{{{first}: {entry}{''.join(f', {name}: {{...}}' for name in others)}}}",
             "For each field, first copy the sentence or phrase that settles it, word for word. Then give the value.",
-            "If the text does not settle a field, its quote and value are null. Do not guess.",
+            f"A field that the text does not settle, or that does not apply, is {_json(unsettled)}.",
+            "That is often the right answer. Never guess, and never fill a field with a fact about something else.",
             "Give false only when the quote shows that it is false.",
         ]
     )

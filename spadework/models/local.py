@@ -26,7 +26,7 @@ ASSUMED_WINDOW_TOKENS = 32_768
 OLLAMA_WINDOW_TOKENS = 4096
 OVERFLOW = re.compile(r"context[ _](size|length|window)|maximum context|too long|request too large", re.IGNORECASE)
 CALL_MARKUP = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
-CITATION = re.compile(r"\[(\d+|n)\]")
+CITATION = re.compile(r"\[(\d+\]|n\]|source\b)", re.IGNORECASE)
 THINKING_MARKUP = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
