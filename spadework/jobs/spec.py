@@ -10,10 +10,10 @@ from spadework.agent.turn import StopReason
 from spadework.errors import InputError
 from spadework.keys import digest
 from spadework.levels.level import MOST_USD
+from spadework.limits import DEFAULT_CAP_USD
 from spadework.screening.screener import Screener
 from spadework.settings import Rate
 
-DEFAULT_CAP_USD = 10.0
 RESEARCH_CONCURRENCY = 8
 SCREENING_CONCURRENCY = 32
 MOST_CONCURRENCY = 1024
