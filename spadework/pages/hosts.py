@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from yarl import URL
@@ -58,12 +58,10 @@ class Host:
             raise CallError(f"The robots.txt of {url.host} forbids fetching {url.raw_path_qs}")
 
 
-_hosts: OrderedDict[str, Host] = OrderedDict()
-
-
 def host_of(url: URL) -> Host:
-    name = (url.raw_host or "").rstrip(".")
-    host = _hosts[name] = _hosts.pop(name, Host())
-    if len(_hosts) > _HOSTS_KEPT:
-        _hosts.popitem(last=False)
-    return host
+    return _host_named((url.raw_host or "").rstrip("."))
+
+
+@lru_cache(_HOSTS_KEPT)
+def _host_named(name: str) -> Host:
+    return Host()

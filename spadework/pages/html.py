@@ -25,6 +25,7 @@ _NOT_XML = re.compile(
     re.I,
 )
 _SCRIPT_NOTICES = "//noscript[string-length(.) < 400][contains(translate(., 'JS', 'js'), 'javascript')]"
+_SIGNED_DIGIT = re.compile(r"[-−–+]?\d")
 _PUBLISHED = "//meta[@property='article:published_time' or @itemprop='datePublished']/@content"
 
 
@@ -39,11 +40,21 @@ def read_html(source: str) -> tuple[str, str, str | None]:
     date = re.match(r"\d{4}-\d\d-\d\d", tree.xpath(f"normalize-space({_PUBLISHED})"))
     for notice in tree.xpath(_SCRIPT_NOTICES):
         notice.drop_tree()
+    _mark_superscripts(tree)
     tables = _tables_to_paragraphs(tree)
     with _trafilatura:
         text = trafilatura.extract(tree, include_comments=False, fast=len(source) > _THOROUGH_UP_TO_CHARS) or ""
     text = "\n".join([text, *(table for table in tables if table not in text)])
     return str(title), _paragraphs(text), date[0] if date else None
+
+
+def _mark_superscripts(tree: HtmlElement) -> None:
+    """Or a power or a footnote would join the figure before it, and 10<sup>6</sup> read as 106."""
+    for raised in tree.iter("sup"):
+        previous = raised.getprevious()
+        before = raised.getparent().text if previous is None else previous.tail or previous.text_content()
+        if (before or "")[-1:].isdigit() and _SIGNED_DIGIT.match(raised.text_content()):
+            raised.text = f"^{raised.text or ''}"
 
 
 def _tables_to_paragraphs(tree: HtmlElement) -> list[str]:

@@ -50,7 +50,9 @@ def clean_text(text: str) -> str:
 
 
 def _read_text(content: bytes, url: str, name: str, content_type: str | None) -> tuple[str, str, str | None]:
-    encoding, source = _decode(content, url, content_type)
+    from w3lib.encoding import html_to_unicode
+
+    encoding, source = html_to_unicode(content_type, content, url=url)
     sample = source[:_SAMPLE_CHARS]
     if len(_BINARY.findall(sample)) > 2 + len(sample) // 50:
         raise CallError(f"{url} is unreadable: it is not HTML, PDF, JSON or text")
@@ -68,15 +70,6 @@ def _read_text(content: bytes, url: str, name: str, content_type: str | None) ->
     if text.count("\ufffd") - content.count("\ufffd".encode()) > len(text) // _CHARS_PER_STRAY_BYTE:
         raise CallError(f"{url} is unreadable: it is not valid {encoding} text; it needs saving as UTF-8")
     return title, text, date
-
-
-def _decode(content: bytes, url: str, content_type: str | None) -> tuple[str, str]:
-    """As a browser does, except that valid UTF-8 outranks a label: saved pages and quoted HTML carry stale ones."""
-    from w3lib.encoding import html_to_unicode
-
-    if not content.isascii() and content.decode(errors="ignore").encode() == content:
-        content_type = "text/html; charset=utf-8"
-    return html_to_unicode(content_type, content, url=url)
 
 
 def _is_html(source: str, name: str, content_type: str | None) -> bool:

@@ -7,7 +7,7 @@ from lxml.html import HtmlElement
 _LAYOUT_CELL_CHARS = 1000
 _MAX_SPAN = 50
 _REPEATED_CHARS = 200
-_BREAKS = ("br", "p", "div", "li", "dd", "dt")
+_BREAKS = ("br", "p", "div", "li", "dd", "dt", "h2", "h3", "h4", "h5", "h6", "del", "s", "strike")
 _UNSEEN = ".//script | .//style | .//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
 _FURNITURE = re.compile(r"nav|menu|sidebar|footer|calendar|cookie|consent|comment|widget|modal", re.I)
 
@@ -57,7 +57,7 @@ def _cells(row: HtmlElement, above: dict[int, tuple[str, int]]) -> list[str]:
             above[column] = text, rows - 1
     column = 0
     for cell in row.iterchildren("td", "th"):
-        text, rows = _text(cell).replace("|", "\\|"), _span(cell, "rowspan")
+        text, rows = (_text(cell) or _pictured(cell)).replace("|", "\\|"), _span(cell, "rowspan")
         for _ in range(_span(cell, "colspan")):
             while column in cells:
                 column += 1
@@ -75,7 +75,16 @@ def _span(cell: HtmlElement, attribute: str) -> int:
 
 
 def _text(element: HtmlElement) -> str:
-    return "".join(filter(str.isprintable, " ".join(element.text_content().split())))
+    return _one_line(element.text_content())
+
+
+def _pictured(cell: HtmlElement) -> str:
+    """Comparison tables say yes and no with icons."""
+    return _one_line(" ".join(image.get("alt", "") for image in cell.iter("img")))
+
+
+def _one_line(text: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
 def _has_headings(table: HtmlElement) -> bool:

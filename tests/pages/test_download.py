@@ -1,7 +1,6 @@
 import asyncio
 import gzip
 import socket
-from collections import OrderedDict
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -52,7 +51,7 @@ def new_site(monkeypatch, configure):
 
     monkeypatch.setattr(socket.socket, "connect", fenced)
     monkeypatch.setattr(guard, "resolve", resolve)
-    monkeypatch.setattr(hosts, "_hosts", OrderedDict())
+    hosts._host_named.cache_clear()
     configure(SPADEWORK_HOST_REQUESTS_PER_S=1000)
     with ExitStack() as stack:
         yield start

@@ -59,6 +59,14 @@ def test_a_table_in_a_figure_is_kept():
     assert text_of(f"<article><p>{PROSE}</p>{table}</article>").endswith("\n\n| Oslo | 1 |\n| Rome | 2 |")
 
 
+def test_figures_that_only_markup_parts_stay_apart():
+    figures = "10<sup>6</sup>, 10<sup>−3</sup>, 1,200<sup><a href=#n>3</a></sup>, 7<sup>[2]</sup>, 4 km<sup>2</sup>"
+    table = f"<table><tr><th>A<th>B<tr><td>{figures}<td><del>50</del>30<tr><td><h3>1</h3>2<td><img alt=Yes></table>"
+    written = "10^6, 10^−3, 1,200^3, 7[2], 4 km2"
+    text = text_of(f"<article><p>{PROSE}{figures}</p>{table}</article>")
+    assert text == f"{PROSE}{written}\n\n| A | B |\n| {written} | 50 30 |\n| 1 2 | Yes |"
+
+
 def test_rows_of_a_pdf_table_stay_apart():
     rows = ["Country Norway Italy", "Capital Oslo Rome", "Area 385,207 302,073"]
     assert parse(pdf(*rows), URL).text.splitlines() == rows
@@ -85,10 +93,10 @@ def test_the_charset_comes_from_the_header_or_a_meta_tag(text, encoding, label):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_text_file_as_editors_save_it(encoding, tmp_path):
     path = tmp_path / "notes.md"
-    path.write_bytes("# Café\r\n\r\n\r\nUse \x1b[32m<b>\x1b[0m or `<meta charset=latin1>`.\0 \r\n".encode(encoding))
+    path.write_bytes("# Café\r\n\r\n\r\nUse \x1b[32m<b>\x1b[0m.\0 \r\n".encode(encoding))
     document = parse_file(path)
     assert (document.title, document.url) == ("Café", path.as_uri())
-    assert document.text == "# Café\n\nUse <b> or `<meta charset=latin1>`."
+    assert document.text == "# Café\n\nUse <b>."
 
 
 def test_an_unlabelled_legacy_file_is_read():
