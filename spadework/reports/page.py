@@ -10,6 +10,7 @@ import jinja2
 from spadework.errors import InputError
 from spadework.reports import charts
 from spadework.reports.formats import compact, duration, moment, percent
+from spadework.settings import user_path
 from spadework.spending.money import format_usd
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -23,7 +24,7 @@ def render(template: str, /, **values: object) -> str:
 
 def write_page(path: str | Path, html: str) -> None:
     try:
-        Path(path).expanduser().write_text(html, "utf-8")
+        user_path(path).write_text(html, "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}") from error
 

@@ -1,6 +1,5 @@
 """One value as text."""
 
-import json
 import re
 from datetime import date, time
 from decimal import Decimal
@@ -13,6 +12,7 @@ _FORMULA = re.compile(r"[\t\r]|[\s\x00\ufeff]*[=+\-@＝＋－＠]")
 _INNER_FORMULA = re.compile(r';(?="*(?:=|[+\-@][\w.+\-]*[(|]))')
 _NUMBER = re.compile(r"[+-]\d[\d,]*(\.\d+)?([eE][+-]?\d+)?%?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_PASSTHROUGH_DATETIME
 
 
 def cell_text(value: Any) -> str:
@@ -37,26 +37,22 @@ def cell_text(value: Any) -> str:
 
 
 def json_bytes(value: Any) -> bytes:
-    try:
-        return orjson.dumps(value, default=_json_value, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY)
-    except orjson.JSONEncodeError:  # It refuses integers past 64 bits and half emoji.
-        return well_formed(json.dumps(_plain(value), ensure_ascii=False, separators=(",", ":"))).encode()
+    return orjson.dumps(_writable(value), default=cell_text, option=_JSON_OPTIONS)
 
 
-def _json_value(value: Any) -> Any:
+def _writable(value: Any) -> Any:
+    """With every digit of a long id or a decimal, and with no half emoji."""
+    if isinstance(value, str):
+        return well_formed(value)
+    if isinstance(value, dict):
+        return {well_formed(cell_text(key)): _writable(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_writable(item) for item in value]
+    if type(value) is int:
+        return orjson.Fragment(str(value))
     if isinstance(value, Decimal):
         return orjson.Fragment(cell_text(value)) if value.is_finite() else None
-    return cell_text(value)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {cell_text(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [_plain(item) for item in value]
-    if isinstance(value, (float, Decimal)):
-        return orjson.loads(json_bytes(value))
-    return value if value is None or isinstance(value, int) else cell_text(value)
+    return value
 
 
 def well_formed(text: str) -> str:

@@ -63,8 +63,7 @@ def named_header(lines: Sequence[Line], wanted: Sequence[str]) -> Line | None:
 def find_header(lines: Sequence[Line], wanted: Sequence[str], unit: str) -> Line:
     if not lines:
         raise InputError("it is empty")
-    header = named_header(lines, wanted) or _under_title(lines, unit)
-    if header:
+    if header := named_header(lines, wanted) or _under_title(lines, unit) or _under_group_headings(lines):
         return header
     _check_first_is_header(lines, unit)
     return lines[0]
@@ -74,9 +73,7 @@ def _under_title(lines: Sequence[Line], unit: str) -> Line | None:
     """The first full row, if the rows above it are a title."""
     [(width, _)] = Counter(line.extent for line in reversed(lines)).most_common(1)
     at = next((at for at, line in enumerate(lines[:_TITLE_ROWS]) if line.extent >= width), 0)
-    if at == 0:
-        return lines[1] if _is_group_heading(lines) else None
-    if at == len(lines) - 1:
+    if at in (0, len(lines) - 1):
         return None
     above, header, body = lines[:at], lines[at], lines[at + 1 :]
     set_apart = header.gap > body[0].gap
@@ -95,11 +92,11 @@ def _heads_figures(header: Line, body: Sequence[Line]) -> bool:
     return not header.has_figure and all(line.has_figure for line in body[:3])
 
 
-def _is_group_heading(lines: Sequence[Line]) -> bool:
-    """Whether the first row only groups the columns that the second names, as merged cells do."""
-    if len(lines) < 4 or not lines[0].cells[0].strip():
-        return False
-    return len(lines[0].filled) <= len(lines[1].filled) - 2 and _heads_figures(lines[1], lines[2:])
+def _under_group_headings(lines: Sequence[Line]) -> Line | None:
+    """The second row, if the first only groups the columns that it names, as merged cells do."""
+    if len(lines) < 4 or not lines[0].cells[0].strip() or len(lines[0].filled) > len(lines[1].filled) - 2:
+        return None
+    return lines[1] if _heads_figures(lines[1], lines[2:]) else None
 
 
 def _is_caption(line: Line) -> bool:

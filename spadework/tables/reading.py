@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spadework.errors import InputError
+from spadework.settings import user_path
 from spadework.tables.delimited import read_delimited
 from spadework.tables.records import read_json_lines, read_plain_list, read_records
 from spadework.tables.table import Table
@@ -20,7 +21,7 @@ def open_table(source: Any, *, encoding: str | None = None, wanted: Sequence[str
     """
     if not isinstance(source, (str, os.PathLike)):
         return source if isinstance(source, Table) else _from_memory(source, wanted)
-    path = Path(os.path.expanduser(source))  # noqa: PTH111  (pathlib raises on Excel's lock files, named ~$...)
+    path = user_path(os.fspath(source))
     try:
         table = _from_file(path, encoding, wanted)
     except OSError as error:

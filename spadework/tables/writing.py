@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from spadework.errors import InputError, StorageError
+from spadework.settings import user_path
 from spadework.tables.arrow import write_parquet
 from spadework.tables.delimited import write_delimited
 from spadework.tables.records import write_json_lines
@@ -81,7 +82,7 @@ def _suffix(path: Path) -> str:
 
 def _target(path: Path) -> Path:
     """The file behind any links, so that the links survive."""
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    return Path(os.path.realpath(user_path(path)))
 
 
 @contextmanager

@@ -68,8 +68,9 @@ def test_blank_and_repeated_names_and_short_rows_lose_nothing(read):
     ]
 
 
-def test_a_row_of_group_headings_is_skipped(read):
-    assert read("Firm,,,Size\nname,city,land,staff\nA,B,C,1\nD,E,F,2\n")[0]["staff"] == "1"
+@pytest.mark.parametrize("groups", ["Firm,,,Size", "Firm,,Size,"])
+def test_a_row_of_group_headings_is_skipped(read, groups):
+    assert read(f"{groups}\nname,city,land,staff\nA,B,C,1\nD,E,F,2\n")[0]["staff"] == "1"
 
 
 def test_a_tsv_has_commas_only_if_they_split_the_header(read):
@@ -197,3 +198,4 @@ def test_workbook_cells(tmp_path):
 def test_cell_text():
     values = [None, float("nan"), True, 7, Decimal("1E-7"), date(2026, 1, 2), {"é": [Decimal("1.10")]}]
     assert list(map(cell_text, values)) == ["", "", "true", "7", "0.0000001", "2026-01-02", '{"é":[1.10]}']
+    assert cell_text([10**20, Decimal(f"{10**20}.01"), "\ud83d"]) == f'[{10**20},{10**20}.01,"\ufffd"]'
