@@ -19,10 +19,11 @@ def annotations(answer: Answer) -> list[dict[str, Any]]:
 
 
 def without_markers(answer: Answer) -> str:
-    text = answer.answer
-    for start, end, _ in reversed(list(_markers(answer))) if answer.data is None else ():
-        text = text[:start].rstrip(" ") + text[end:]
-    return text
+    kept, after = [], 0
+    for start, end, _ in _markers(answer) if answer.data is None else ():
+        kept.append(answer.answer[after:start].rstrip(" "))
+        after = end
+    return "".join(kept) + answer.answer[after:]
 
 
 def _markers(answer: Answer) -> Iterator[tuple[int, int, int]]:

@@ -29,14 +29,14 @@ async def finished(runner: Runner, run_id: str, request: Request) -> Json:
 
 async def streamed(runner: Runner, run_id: str, request: Request, after: int = -1) -> StreamingResponse:
     transcript = Transcript(run_id)
-    first = await run_in_threadpool(transcript.read)
+
+    def read() -> list[Json]:
+        return transcript.read(runner.wanted(response_of(run_id)))
+
+    first = await run_in_threadpool(read)
     if after >= transcript.count:
         raise bad_parameter("starting_after", f"the last event so far is number {transcript.count - 1}")
     await run_in_threadpool(update_response, run_id, delivered=1)
-
-    def read() -> list[Json]:
-        runner.wanted(response_of(run_id))
-        return transcript.read()
 
     async def chunks() -> AsyncIterator[bytes]:
         yield _encoded(first[after + 1 :])

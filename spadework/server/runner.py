@@ -13,7 +13,7 @@ from spadework.errors import InputError, SpadeworkError
 from spadework.flows.requests import StoredRequest, begin, carry_out
 from spadework.journal import journal
 from spadework.journal.owners import this_process
-from spadework.journal.runs import RunRecord, RunStatus, finish_run, new_run_id
+from spadework.journal.runs import RunRecord, RunStatus, finish_run, get_run, new_run_id
 from spadework.orchestration.runtime import in_thread
 from spadework.redaction import redact
 from spadework.server import store
@@ -49,6 +49,8 @@ class Runner:
         self._lock = threading.RLock()
         self._active: dict[str, _Active] = {}
         self._watchers: dict[str, list[Callable[[], None]]] = {}
+        self._raised: dict[str, str] = {}
+        """Why runs ended, until the journal is seen to know that they have."""
         self._retries = Retries()
         this_process()
 
@@ -98,17 +100,19 @@ class Runner:
                 del self._watchers[run_id]
 
     def tend(self) -> None:
-        """Call this every second or so."""
-        recover()
-        for run_id in store.being_cancelled():
-            self._cancel(run_id)
-        for run_id in store.interrupted_in_background():
-            self._resume(run_id)
+        """Call this every second or so. What stops spending comes first, since the rest needs the journal."""
         for run_id, active in self._active.copy().items():
             if active.background or run_id in self._watchers:
                 active.wanted_at = time.monotonic()
             elif time.monotonic() - active.wanted_at > ABANDONED_AFTER_S:
                 active.control.stop(Interrupted("The client went away"))
+        for run_id in self._raised.copy():
+            self._record_end(run_id)
+        recover()
+        for run_id in store.being_cancelled():
+            self._cancel(run_id)
+        for run_id in store.interrupted_in_background():
+            self._resume(run_id)
 
     def stop(self) -> None:
         """Leave every run to be resumed."""
@@ -158,20 +162,30 @@ class Runner:
             elif store.response_of(run_id).run.status == RunStatus.INTERRUPTED:
                 finish_run(run_id, RunStatus.CANCELLED, error=CANCELLED)
 
+    def _record_end(self, run_id: str) -> None:
+        """If the journal was out of reach as a run ended, it would be `running`, and its client wait, for ever."""
+        with self._lock:
+            if run_id in self._active:
+                return
+            with journal().transaction():
+                if (run := get_run(run_id)) and run.owner == this_process():
+                    finish_run(run_id, RunStatus.FAILED, error=self._raised[run_id])
+            del self._raised[run_id]
+
     def _start(self, record: RunRecord, background: bool) -> None:
         control = Control(lambda *_: self._wake(record.run_id), self.notify)
         self._active[record.run_id] = active = _Active(control, background)
         in_thread(self._carry_out, record, active)
 
     def _carry_out(self, record: RunRecord, active: _Active) -> None:
-        """`carry_out` has recorded a failure by the time that it raises."""
-        outcome = "failed"
+        outcome = "The server failed; its log says why"
         try:
             answer = carry_out(record, active.control)
             outcome = f"{answer.status}, {answer.effort}, {format_usd(answer.usage.cost_usd)}"
         except SpadeworkError as error:
-            outcome = redact(str(error))
+            self._raised[record.run_id] = outcome = redact(str(error))
         except Exception:
+            self._raised[record.run_id] = outcome
             log.exception("Run %s failed", record.run_id)
         finally:
             del self._active[record.run_id]

@@ -1,6 +1,7 @@
 """The server's life: its checks, its socket, its chores and its end."""
 
 import asyncio
+import logging
 import socket
 import sys
 from collections.abc import Callable
@@ -28,6 +29,8 @@ TEND_EVERY_S = 1
 CLOSE_WITHIN_S = 5
 KEEP_ALIVE_S = 75
 """Longer than clients keep an idle connection, so that none is closed under a request."""
+
+log = logging.getLogger(__name__)
 
 
 def serve(policy: Policy, *, host: str, port: int, concurrency: int, notify: Notify) -> None:
@@ -76,6 +79,8 @@ class _Server(uvicorn.Server):
                 await asyncio.to_thread(self._runner.tend)
             except SpadeworkError as error:
                 self._runner.notify(str(error))
+            except Exception:  # Without its chores, the server would let abandoned runs spend on.
+                log.exception("The server's chores failed")
             await asyncio.sleep(TEND_EVERY_S)
 
 

@@ -12,7 +12,7 @@ from spadework.agent.answer import Answer
 from spadework.journal.events import Event, EventType, events_of
 from spadework.journal.results import saved_result
 from spadework.server.annotations import annotations
-from spadework.server.store import Response, response_of
+from spadework.server.store import Response
 from spadework.server.usage import usage_of
 
 Json = dict[str, Any]
@@ -42,8 +42,9 @@ def whole(response: Response) -> Json:
     if not response.is_over:
         return opening(response, response.status)
     transcript = Transcript(response.run.run_id)
-    transcript.read()
-    return transcript.final or opening(response, "in_progress")  # `spadework resume` can reopen a failed run.
+    transcript.read(response)
+    assert transcript.final
+    return transcript.final
 
 
 class Transcript:
@@ -55,9 +56,8 @@ class Transcript:
         self._seq = 0
         self.count = 0
 
-    def read(self) -> list[Json]:
-        """The events since the last call."""
-        response = response_of(self.run_id)  # First: a run that is over has recorded all of its events.
+    def read(self, response: Response) -> list[Json]:
+        """The events since the last call. `response` is read first: a run that is over has recorded them all."""
         if not self.count:
             self._emit(
                 "created", response=opening(response, "queued" if response.details.background else "in_progress")

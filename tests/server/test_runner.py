@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spadework.errors import InputError
+from spadework.errors import InputError, StorageError
+from spadework.flows import requests
 from spadework.server import runner as runners
 from spadework.server.body import Body, read_body
 from spadework.server.errors import ApiError
@@ -89,6 +90,17 @@ def test_a_cancellation_reaches_the_server_that_has_the_run(new_runner):
     other.cancel(response_of(run_id))
     owner.tend()
     reaches(run_id, "cancelled")
+
+
+def test_a_run_whose_end_could_not_be_recorded_fails_once_the_journal_is_back(new_runner, monkeypatch):
+    def refuse(*_, **__):
+        raise StorageError("The disk is full")
+
+    monkeypatch.setattr(requests, "finish_run", refuse)
+    runner = new_runner()
+    run_id = send(runner, input=QUESTION)
+    wait_for(lambda: runner.tend() or response_of(run_id).is_over, timeout_s=60)
+    assert (response_of(run_id).status, response_of(run_id).run.error) == ("failed", "The disk is full")
 
 
 def test_a_resumed_run_is_bound_by_the_new_servers_policy(new_runner, model):
