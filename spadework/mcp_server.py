@@ -21,10 +21,12 @@ from spadework.api.retrieval import SearchResult, fetch_many, search_many
 from spadework.documents import Recency
 from spadework.errors import CallError, InputError, SpadeworkError
 from spadework.journal.events import EventType
+from spadework.ledger import keep_folding
 from spadework.orchestration.runtime import in_thread, start_early
 from spadework.redaction import redact
 from spadework.retrieval.library import choose_provider
 from spadework.server.policy import Policy
+from spadework.settings import user_path
 from spadework.websearch import provider_named
 
 T = TypeVar("T")
@@ -131,8 +133,8 @@ def serve_mcp(policy: Policy) -> None:
     tools = Tools(policy)
     for tool in (tools.research, tools.search, tools.fetch):
         server.add_tool(tool, description=" ".join((tool.__doc__ or "").split()), annotations=READS_ONLY)
-    with suppress(KeyboardInterrupt):  # On this thread, a signal would wait for the client's next line.
-        in_thread(server.run, "stdio").result()
+    with keep_folding(), suppress(KeyboardInterrupt):
+        in_thread(server.run, "stdio").result()  # On this thread, a signal would wait for the client's next line.
 
 
 def _check(policy: Policy) -> None:
@@ -141,7 +143,7 @@ def _check(policy: Policy) -> None:
     policy.level(None)
     if provider := choose_provider(policy.search, policy.corpus, False):
         provider_named(provider)
-    if policy.corpus and not policy.corpus.expanduser().exists():
+    if policy.corpus and not user_path(policy.corpus).exists():
         raise InputError(f"The corpus {policy.corpus} does not exist")
 
 
