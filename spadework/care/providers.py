@@ -11,7 +11,7 @@ from spadework.levels.profiles import level_names, resolve
 from spadework.models.catalog import HOW_TO_SET_A_MODEL, KEY_VARIABLES, READER, check_name, is_configured
 from spadework.models.prices import tariff_for
 from spadework.settings import settings, variable
-from spadework.websearch.registry import PROVIDER_NAMES, provider_named
+from spadework.websearch.registry import provider_named, provider_names
 
 TIMEOUT_S = 10
 LISTINGS = {
@@ -57,7 +57,7 @@ def check_model_providers() -> Iterator[Check]:
 
 def check_search_providers() -> Iterator[Check]:
     named = settings().search
-    names = [name for name in PROVIDER_NAMES() if provider_named(name, need_key=False).is_configured()]
+    names = [name for name in provider_names() if provider_named(name, need_key=False).is_configured()]
     for name in dict.fromkeys([named.strip().lower(), *names] if named else names):
         try:
             provider = provider_named(name)
@@ -69,7 +69,7 @@ def check_search_providers() -> Iterator[Check]:
             name, Verdict.UNCHECKED, f"Set up, but not called: {why}", f"Try: spadework search test --search {name}"
         )
     if not (named or names):
-        keys = filter(None, (provider_named(name, need_key=False).key_variable for name in PROVIDER_NAMES()))
+        keys = filter(None, (provider_named(name, need_key=False).key_variable for name in provider_names()))
         mend = f"Set one of {', '.join(keys)} or SPADEWORK_SEARXNG_URL"
         yield Check("search", Verdict.WARNING, "No provider: without --corpus, `ask` searches only Wikipedia", mend)
 

@@ -9,7 +9,7 @@ from spadework.websearch import providers
 from spadework.websearch.provider import Provider
 
 
-def PROVIDER_NAMES() -> list[str]:
+def provider_names() -> list[str]:
     """In order of preference."""
     return list(_providers())
 
@@ -17,7 +17,7 @@ def PROVIDER_NAMES() -> list[str]:
 def provider_named(name: str, *, need_key: bool = True) -> Provider:
     provider = _providers().get(name.strip().lower())
     if provider is None:
-        raise InputError(f"Unknown search provider {name!r}; choose from {', '.join(PROVIDER_NAMES())}")
+        raise InputError(f"Unknown search provider {name!r}; choose from {', '.join(provider_names())}")
     if need_key:
         provider.require_setup()
     return provider

@@ -6,7 +6,7 @@ import pytest
 
 from spadework.documents import Query
 from spadework.errors import InputError
-from spadework.websearch import PROVIDER_NAMES, configured_provider, provider_named, providers, registry
+from spadework.websearch import configured_provider, provider_named, provider_names, providers, registry
 
 
 def test_the_key_that_is_set_chooses_the_provider(configure):
@@ -41,10 +41,10 @@ def test_a_new_file_is_a_new_provider(tmp_path, monkeypatch, request):
     monkeypatch.setattr(providers, "__path__", [*providers.__path__, str(tmp_path)])
     registry._providers.cache_clear()
     request.addfinalizer(registry._providers.cache_clear)
-    assert "added" in PROVIDER_NAMES()
+    assert "added" in provider_names()
 
 
 def test_importing_loads_no_parser():
-    code = "import sys, spadework.pages.download, spadework.websearch as w; w.PROVIDER_NAMES(); print(*sys.modules)"
+    code = "import sys, spadework.pages.download, spadework.websearch as w; w.provider_names(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"trafilatura", "pypdfium2", "lxml"} & set(loaded)
