@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -41,10 +41,7 @@ def prune(older_than: str | timedelta = DEFAULT_AGE, *, dry_run: bool = False) -
     pruned = Pruned(dry_run)
     with entered():
         pruner = JournalPruner(journal(), cutoff, dry_run)
-        keys = set(pruner.prune_runs())
-        horizon = pruner.horizon()
-        files = (home() / "results").glob("*")
-        result_files = _remove(pruned, (path for path in files if path.name in keys or _changed_at(path) < horizon))
+        result_files = _remove(pruned, _spent_result_files(pruner, set(pruner.prune_runs())))
         pruner.prune_pages()
         pruned.bytes += pruner.bytes
         pruned.counts = {table: pruner.rows[table] for table in ("pages", *WORKING_TABLES)}
@@ -52,11 +49,16 @@ def prune(older_than: str | timedelta = DEFAULT_AGE, *, dry_run: bool = False) -
         leftovers = (path for kind in ("copy", "spill") for path in home().glob(f"ledger-{kind}-*"))
         _remove(pruned, (path for path in leftovers if _changed_at(path) < time.time() - LEFTOVER_AFTER_S))
         _prune_prefect(pruned, cutoff)
-        if (oldest := pruner.oldest_unfinished()) and oldest[1] < cutoff:
-            pruned.notes.append(f"Pages used since run {oldest[0]} began are kept until it is resumed and finishes.")
         if not dry_run and not pruner.give_space_back():
             pruned.notes.append("A run is in progress, so the journal will reuse the space; prune again to shrink it.")
     return pruned
+
+
+def _spent_result_files(pruner: JournalPruner, pruned_keys: set[str]) -> Iterator[Path]:
+    horizon = pruner.horizon()
+    for path in (home() / "results").glob("*"):
+        if path.name in pruned_keys or (_changed_at(path) < horizon and not pruner.has_result(path.name)):
+            yield path
 
 
 def _prune_indexes(pruned: Pruned, cutoff: float) -> int:

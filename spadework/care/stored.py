@@ -31,14 +31,10 @@ class JournalPruner:
     bytes: int = 0
     _old: set[str] = field(default_factory=set)
 
-    def oldest_unfinished(self) -> tuple[str, float] | None:
-        found = self.database.execute(f"SELECT run_id, started_at FROM runs WHERE NOT {ENDED} ORDER BY 2 LIMIT 1")
-        return (found[0][0], found[0][1]) if found else None
-
     def horizon(self) -> float:
-        """What was used since then stays: an unfinished run may need what no table lists, such as a sandbox dump."""
-        oldest = self.oldest_unfinished()
-        return min(self.cutoff, oldest[1] - USE_NOTED_EVERY_S) if oldest else self.cutoff
+        """What was used since then stays: a run in progress may be using what no table lists yet."""
+        started = self.database.value("SELECT MIN(started_at) FROM runs WHERE owner > ''")
+        return min(self.cutoff, started - USE_NOTED_EVERY_S) if started else self.cutoff
 
     def prune_runs(self) -> Iterator[str]:
         """Yields the key of each result that goes."""
@@ -61,6 +57,9 @@ class JournalPruner:
             self.bytes += sum(size for _, size in keys)
             yield from (key for key, _ in keys)
 
+    def has_result(self, key: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM results WHERE key = ?", [key]))
+
     def prune_pages(self) -> None:
         old = {
             digest
@@ -71,9 +70,7 @@ class JournalPruner:
         for batch in _batches(sorted(old)):
             with self.database.transaction():
                 # A run may have started since, and be using a page without renewing it.
-                started = self.database.value("SELECT MIN(started_at) FROM runs WHERE owner > ''")
-                before = min(self.cutoff, started - USE_NOTED_EVERY_S) if started else self.cutoff
-                unused, values = f"digest IN ({_marks(batch)}) AND used_at < ?", [*batch, before]
+                unused, values = f"digest IN ({_marks(batch)}) AND used_at < ?", [*batch, self.horizon()]
                 self.bytes += self.database.value(f"SELECT SUM(LENGTH(text)) FROM pages WHERE {unused}", values) or 0
                 self._delete("pages", unused, values)
 
@@ -89,6 +86,7 @@ class JournalPruner:
         return True
 
     def _needed_pages(self) -> Iterator[str]:
+        """Those that a remaining source or step's result names, which a sandbox's saved state is among."""
         kept = [
             run_id for (run_id,) in self.database.execute("SELECT run_id FROM results UNION SELECT run_id FROM sources")
         ]

@@ -11,6 +11,7 @@ from spadework.care.prune import prune
 from spadework.corpus.files import list_files
 from spadework.corpus.index import open_index
 from spadework.journal import journal
+from spadework.journal.owners import this_process
 from spadework.journal.results import save_page, save_result
 from spadework.journal.runs import RunStatus, find_run, update_run
 from tests.ledger.records import add_call, add_run, printed
@@ -78,12 +79,20 @@ def test_space_comes_back_and_the_ledger_can_still_be_rebuilt(home, capsys):
     assert find_run(cancelled).request == ""
 
 
-def test_an_unfinished_job_keeps_its_rows_and_the_pages_used_since_it_began(home):
-    job, _ = worked(home, 60, job=True, status=RunStatus.INTERRUPTED)
-    row, _ = worked(home, 59, job_id=job)
+def test_unfinished_work_keeps_its_own_pages_and_no_others(home):
+    job, own = worked(home, 60, job=True, status=RunStatus.INTERRUPTED)
+    row, of_row = worked(home, 59, job_id=job)
+    worked(home, 50)
+    prune()
+    assert column("SELECT run_id FROM results") == {job, row}
+    assert column("SELECT digest FROM pages") == own | of_row
+
+
+def test_a_run_in_progress_keeps_the_pages_used_since_it_began(home):
+    running, _ = worked(home, 60, status=RunStatus.RUNNING)
+    update_run(running, owner=this_process())
     earlier, later = page(61), page(50)
-    assert job in prune().notes[0]
-    assert row in column("SELECT run_id FROM results")
+    prune()
     assert column("SELECT digest FROM pages") & {earlier, later} == {later}
 
 
