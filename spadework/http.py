@@ -30,7 +30,7 @@ async def request_json(
     url: str,
     *,
     headers: Mapping[str, str],
-    timeout_s: float,
+    timeout_s: float | None,
     params: Mapping[str, str] | None = None,
     body: object = None,
 ) -> JsonReply:
@@ -49,6 +49,8 @@ async def request_json(
             content = await response.read()
     except aiohttp.InvalidURL as error:
         raise CallError(f"The URL set for {name} is not a valid http or https URL") from error
+    except aiohttp.ClientConnectorCertificateError as error:
+        raise CallError(f"The certificate of {name} is not trusted; SSL_CERT_FILE can name its authority") from error
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
         raise TransientError(f"Cannot connect to {name} at {URL(url).origin()}") from error
     except TimeoutError as error:

@@ -1,25 +1,22 @@
 """Hosted models through pydantic-ai: OpenAI's Responses, Anthropic's Messages, and every other provider it knows."""
 
 import asyncio
-import atexit
-import warnings
-from functools import cache, lru_cache
-from typing import Any, cast
+from functools import lru_cache
+from typing import cast
 
-import aiohttp
+import httpx2
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request
-from pydantic_ai.models import Model as WireModel
-from pydantic_ai.models import ModelRequestParameters, infer_model
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from spadework import ioloop
 from spadework.errors import AccountError, CallError, ContextOverflow, InputError, Throttled, TransientError
 from spadework.models.base import Model
 from spadework.models.catalog import KEY_VARIABLES
 from spadework.models.messages import Message, Reply, Request, ToolCall, UserTurn, is_json_object
+from spadework.models.vendors import vendor_model
 from spadework.settings import settings, variable
 from spadework.spending.budget import Usage
 
@@ -41,7 +38,9 @@ class HostedModel(Model):
         if key and not (key.isascii() and key.isprintable()):
             raise InputError(f"{key_variable} holds characters that no key has; paste it again")
         try:
-            self._model = _wire_model(self.provider, self.wire_name, key, variable(f"{self.provider.upper()}_BASE_URL"))
+            self._model = vendor_model(
+                self.provider, self.wire_name, key, variable(f"{self.provider.upper()}_BASE_URL")
+            )
         except (exceptions.UserError, ImportError, ValueError) as error:
             raise InputError(f"Cannot use {name}: {' '.join(str(error).split())}") from error
 
@@ -113,47 +112,8 @@ class HostedModel(Model):
 
 
 def _never_connected(error: BaseException | None) -> bool:
-    """The SDKs' aiohttp transport reports a reset as a failure to connect, so only the root cause tells."""
-    is_refusal = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+    is_refusal = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
     return error is not None and (is_refusal or _never_connected(error.__cause__))
-
-
-@cache
-def _wire_model(provider: str, name: str, key: str | None, base_url: str | None) -> WireModel:
-    """The SDKs' own retries are off: they would multiply ours and bypass the ledger."""
-    # A level asks for the same reasoning of every model, and pydantic-ai sends the nearest that each supports.
-    warnings.filterwarnings("ignore", category=exceptions.UnsupportedSettingWarning)
-    client: Any
-    if provider == "openai":
-        import openai
-        from pydantic_ai.models.openai import OpenAIResponsesModel
-        from pydantic_ai.providers.openai import OpenAIProvider
-
-        http = openai.DefaultAioHttpClient()
-        client = openai.AsyncOpenAI(api_key=key, base_url=base_url, max_retries=0, http_client=http)
-        atexit.register(lambda: ioloop.run(client.close()))
-        return OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=client))
-    if provider == "anthropic":
-        import anthropic
-        from pydantic_ai.models.anthropic import AnthropicModel
-        from pydantic_ai.providers.anthropic import AnthropicProvider
-
-        client = anthropic.AsyncAnthropic(
-            api_key=key, base_url=base_url, max_retries=0, http_client=anthropic.DefaultAioHttpClient()
-        )
-        atexit.register(lambda: ioloop.run(client.close()))
-        return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client))
-    return _other_model(provider, name, key)
-
-
-def _other_model(provider: str, name: str, key: str | None) -> WireModel:
-    from pydantic_ai.providers import infer_provider_class
-
-    arguments = {"api_key": key} if key else {}
-    model = infer_model(f"{provider}:{name}", lambda known: infer_provider_class(known)(**arguments))
-    if hasattr(client := getattr(model, "client", None), "max_retries"):
-        client.max_retries = 0  # type: ignore[union-attr]
-    return model
 
 
 def _history(request: Request) -> list[messages.ModelMessage]:

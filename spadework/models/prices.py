@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 
+from cachetools.func import ttl_cache
+
 from spadework.errors import InputError
 from spadework.settings import Price, home, settings
 from spadework.spending.budget import Usage
@@ -13,6 +15,7 @@ from spadework.spending.money import to_nanos
 FREE = Price(input=Decimal(0), output=Decimal(0))
 FREE_PROVIDERS = ("local", "builtin")
 NANOS_PER_TOKEN_AT_ONE_USD = 1000
+WORST_CASE_STEP_TOKENS = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +24,14 @@ class Tariff:
     window_tokens: int | None = None
 
     def worst_nanos(self, input_tokens: int, output_tokens: int) -> int:
-        """Writing to the prompt cache is the dearest way to be billed for input."""
-        return self.cost_nanos(Usage(input_tokens, cache_write_tokens=input_tokens, output_tokens=output_tokens))
+        """The input is rounded up, so that a job's rows share a few look-ups of the price list."""
+        return _worst_nanos(self, -(-input_tokens // WORST_CASE_STEP_TOKENS) * WORST_CASE_STEP_TOKENS, output_tokens)
+
+
+@ttl_cache(maxsize=256, ttl=1)  # Some prices change with the time of day.
+def _worst_nanos(tariff: Tariff, input_tokens: int, output_tokens: int) -> int:
+    """Writing to the prompt cache is the dearest way to be billed for input."""
+    return tariff.cost_nanos(Usage(input_tokens, cache_write_tokens=input_tokens, output_tokens=output_tokens))
 
 
 def tariff_for(name: str) -> Tariff:
