@@ -56,15 +56,17 @@ class Shift:
         self.error: BaseException | None = None
         self._total, self._done_before = total, total - len(keys)
         self._done = self._failed = self._busy = self._chunks = self._outages = 0
+        self._chunk_rows = 1
         self._changed = threading.Condition()
         self._began = self._active_at = time.monotonic()
         self._reported_at = 0.0
 
     def work_through(self, start: Start, chunk_rows: int) -> None:
         """It raises nothing: see `error` afterwards. `start` works on some rows, and calls `row_over` for each."""
+        self._chunk_rows = chunk_rows
         try:
             keys = self.keys
-            while keys := self._one_pass(keys, start, chunk_rows):
+            while keys := self._one_pass(keys, start):
                 time.sleep(TICK_S)
                 recover()
             self._wait_until(lambda: not self._chunks)
@@ -82,7 +84,8 @@ class Shift:
             untried = self._done == self._failed and not self._done_before
             is_general = isinstance(error, TransientError) or (error and untried and not isinstance(error, PageError))
             self._outages = self._outages + 1 if is_general else 0
-            self._changed.notify()
+            if self._has_room():  # Waking the waiting thread for every row would slow the one that works.
+                self._changed.notify()
         if self._outages >= OUTAGE_ROWS:
             self.fail(CallError(f"{OUTAGE_ROWS} rows in a row failed, so the job stopped. The last error: {error}"))
 
@@ -111,11 +114,14 @@ class Shift:
         for listener in self.listeners:
             listener(JobProgress(self.job.job_id, self._total, done, self._failed, spent_usd, left_s))
 
-    def _one_pass(self, keys: Sequence[str], start: Start, chunk_rows: int) -> list[str]:
+    def _has_room(self) -> bool:
+        return self._busy < self.job.spec.concurrency + self._chunk_rows - 1
+
+    def _one_pass(self, keys: Sequence[str], start: Start) -> list[str]:
         """Returns the rows that other processes hold, which may yet be abandoned."""
         taken = []
-        for chunk in batches(keys, chunk_rows):
-            self._wait_until(lambda: bool(self.stop) or self._busy < self.job.spec.concurrency + chunk_rows - 1)
+        for chunk in batches(keys, self._chunk_rows):
+            self._wait_until(lambda: bool(self.stop) or self._has_room())
             if self.stop:
                 return []
             claimed = claim(self.job, chunk)
