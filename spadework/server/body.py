@@ -1,10 +1,10 @@
 """The body of a request. It lists only what Spadework honours, so anything else is refused by name."""
 
 from codecs import BOM_UTF8
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, FailFast, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from spadework.documents import Recency
@@ -13,6 +13,10 @@ from spadework.models.messages import Reasoning
 from spadework.server.errors import ApiError, bad_parameter
 
 NAME_CHARS = 100
+
+T = TypeVar("T")
+Items = Annotated[list[T], FailFast()]
+"""Only the first fault is reported, and listing one for every item of a long list takes seconds."""
 
 
 class Part(BaseModel):
@@ -37,7 +41,7 @@ class Message(Part):
     type: Literal["message"] = "message"
     role: Literal["user", "assistant", "system", "developer"]
     content: Annotated[
-        list[Text],
+        Items[Text],
         BeforeValidator(lambda value: [{"type": "input_text", "text": value}] if isinstance(value, str) else value),
     ]
     id: str | None = None
@@ -104,7 +108,7 @@ class StreamOptions(Part):
 
 class Body(Part):
     input: Annotated[
-        list[Message],
+        Items[Message],
         BeforeValidator(lambda value: [{"role": "user", "content": value}] if isinstance(value, str) else value),
     ]
     effort: str | None = Field(None, max_length=NAME_CHARS)
@@ -118,7 +122,7 @@ class Body(Part):
     max_output_tokens: int | None = None
     step_budget_reminder: bool | None = None
     reasoning: ReasoningConfig = ReasoningConfig()
-    tools: list[Annotated[WebSearch | FetchUrl | PlainTool, Field(discriminator="type")]] = []
+    tools: Items[Annotated[WebSearch | FetchUrl | PlainTool, Field(discriminator="type")]] = []
     tool_choice: Literal["auto", "none"] = "auto"
     parallel_tool_calls: Literal[True] = True
     skills: list[InlineSkill] = Field([], max_length=100)
