@@ -44,7 +44,8 @@ def read_html(source: str) -> tuple[str, str, str | None]:
     tables = _tables_to_paragraphs(tree)
     with _trafilatura:
         text = trafilatura.extract(tree, include_comments=False, fast=len(source) > _THOROUGH_UP_TO_CHARS) or ""
-    text = "\n".join([text, *(table for table in tables if table not in text)])
+    lines = set(text.splitlines())  # Most tables are found here, without a search through all the text for each.
+    text = "\n".join([text, *(table for table in tables if table not in lines and table not in text)])
     return str(title), _paragraphs(text), date[0] if date else None
 
 
