@@ -10,12 +10,14 @@ from spadework.care import prune as pruning
 from spadework.care.prune import prune
 from spadework.corpus.files import list_files
 from spadework.corpus.index import open_index
+from spadework.errors import AccountError
 from spadework.journal import journal
 from spadework.journal.owners import this_process
 from spadework.journal.results import save_page, save_result
 from spadework.journal.runs import RunStatus, find_run, update_run
 from tests.ledger.records import add_call, add_run, printed
 from tests.support.command import CORPUS
+from tests.support.model_server import Fault, Use, model_server
 
 DAY_S = 86400
 
@@ -114,3 +116,22 @@ def test_prefect_history_is_pruned_at_the_same_age(home, monkeypatch):
     worked(home, 40, flow_run_id="f")
     assert prune("2w").counts["flow_runs"] == 3
     assert abs(datetime.now(UTC) - timedelta(14) - cutoffs[0]) < timedelta(minutes=10)
+
+
+def test_a_failed_run_resumes_after_a_prune_with_its_sources_and_sandbox(configure, prefect_server, monkeypatch):
+    monkeypatch.setattr(pruning, "prune_history", lambda _: 0)
+    replies = [
+        [Use("web_search", queries=["Suez Canal opened"]), Use("run_python", code="year = 1868")],
+        Fault.BAD_KEY,
+        Use("run_python", code="print(year + 1)"),
+        "The Suez Canal opened on 17 November 1869 [1].",
+    ]
+    with model_server(lambda _: replies.pop(0)) as model:
+        configure(**model.variables())
+        with pytest.raises(AccountError):
+            spadework.ask("When?", corpus=CORPUS, effort="xhigh")
+        unused = page(1)
+        prune(timedelta(microseconds=1))
+        answer = spadework.ask("When?", corpus=CORPUS, effort="xhigh")
+    assert model.prompts[-1].results[-1].startswith("1869") and answer.citations[0].verified
+    assert unused not in column("SELECT digest FROM pages")
