@@ -2,8 +2,10 @@
 
 import re
 
+from spadework.text.sentences import Span
 from spadework.text.stopwords import STOP_WORDS
 from spadework.text.terms import words
+from spadework.text.verbatim import occurrences
 
 _MAX_NAME_WORDS = 10
 _QUALIFIER = re.compile(r"\([^()]{0,80}\)\s*$|, [^,]{0,40}$| [|–—] .{0,80}$")
@@ -15,21 +17,22 @@ def page_name(title: str) -> str:
     return "" if STOP_WORDS.issuperset(found) else " ".join(found[1:] if found[0] == "the" else found)
 
 
-def phrases(text: str) -> dict[str, list[range]]:
-    """Every run of words that could be a name, with its places in the text."""
-    found = words(text)
-    runs: dict[str, list[range]] = {}
-    for start in range(len(found)):
-        for stop in range(start + 1, min(start + _MAX_NAME_WORDS, len(found)) + 1):
-            runs.setdefault(" ".join(found[start:stop]), []).append(range(start, stop))
+def phrases(found: list[str]) -> set[str]:
+    """Every run of these words that could be a name."""
+    runs, longer = set(found), found
+    for length in range(1, _MAX_NAME_WORDS):
+        longer = [f"{run} {word}" for run, word in zip(longer, found[length:], strict=False)]
+        runs.update(longer)
     return runs
 
 
-def outermost(names: set[str], runs: dict[str, list[range]]) -> set[str]:
+def outermost(names: set[str], found: list[str]) -> set[str]:
     """The names that occur other than inside a longer one: `Kiel Canal` does not mention `Kiel`."""
-    places = {place for name in names for place in runs[name]}
+    text = f" {' '.join(found)} "
+    places = {name: [(at, at + len(name)) for at in occurrences(f" {name} ", text)] for name in names}
+    every = {place for own in places.values() for place in own}
 
-    def is_inside(place: range) -> bool:
-        return any(other != place and other.start <= place.start and place.stop <= other.stop for other in places)
+    def is_inside(place: Span) -> bool:
+        return any(other != place and other[0] <= place[0] and place[1] <= other[1] for other in every)
 
-    return {name for name in names if not all(map(is_inside, runs[name]))}
+    return {name for name in names if not all(map(is_inside, places[name]))}

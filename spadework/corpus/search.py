@@ -11,7 +11,7 @@ from spadework.corpus.mentions import outermost, phrases
 from spadework.documents import Document, Query
 from spadework.text.passages import best_sentences
 from spadework.text.ranking import MAX_QUERY_TERMS
-from spadework.text.terms import terms
+from spadework.text.terms import terms, words
 
 Address = tuple[int, int]
 Scores = dict[Address, float]
@@ -74,11 +74,11 @@ class Search:
 
     def _mentioned(self, text: str, matching: tantivy.Query) -> Scores:
         """Pages whose names the text holds. A name counts for less if it is an everyday word or pages share it."""
-        runs = phrases(text)
-        named = _flat(tantivy.Query.term_set_query(self._schema, "name", list(runs)))
+        wording = words(text)
+        named = _flat(tantivy.Query.term_set_query(self._schema, "name", list(phrases(wording))))
         found = self._run(tantivy.Query.boolean_query([(Occur.Must, named), (Occur.Should, matching)]), _CANDIDATES)
         weights: Scores = {}
-        for name in outermost({self._name(address) for address in found}, runs):
+        for name in outermost({self._name(address) for address in found}, wording):
             pages = {address: score + 1 for address, score in found.items() if self._name(address) == name}
             rarity, best = self._rarity(name), max(pages.values())
             weights |= {address: rarity * (score / best) ** 2 for address, score in pages.items()}

@@ -1,4 +1,4 @@
-"""pydantic-ai's model for each provider, with the SDKs' own retries off: they would multiply ours and bypass the ledger.
+"""pydantic-ai's model for each provider. The SDKs' retries are off: they would multiply ours and bypass the ledger.
 
 For OpenAI and Anthropic, pydantic-ai still words each request and reads each reply, but the request goes straight to
 our HTTP session. Their SDKs' way there walks the whole history and takes more CPU than all the rest of a call.
@@ -31,7 +31,7 @@ def vendor_model(provider: str, name: str, key: str | None, base_url: str | None
 
 @dataclass(frozen=True)
 class _Endpoint:
-    """Stands in for the SDK's resource, which is loaded only if something other than a plain `create` is asked of it."""
+    """Stands in for the SDK's resource, which is loaded only if more than a plain `create` is asked of it."""
 
     name: str
     url: str

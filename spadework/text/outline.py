@@ -3,8 +3,10 @@
 import re
 import threading
 import unicodedata
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 
 from cachetools import LRUCache, cached
 
@@ -19,13 +21,13 @@ _TABLE_RULE = re.compile(r"[|:\s-]+")
 
 
 class Outline:
-    """A page's sentences, numbered from 0, and where each term occurs. Read-only once built."""
+    """A page's sentences, numbered from 0, and where each term occurs. Threads may share it."""
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.spans: list[Span] = split_sentences(text)
         self.postings: dict[str, list[int]] = defaultdict(list)
-        self._by_trigram: dict[str, list[str]] = defaultdict(list)
+        self._trigram_indexes: dict[str, dict[str, list[str]]] = {}
         self.paragraphs: list[range] = []
         self.paragraph_of: list[int] = []
         self.headers: dict[int, range] = {}
@@ -38,10 +40,12 @@ class Outline:
 
     def spelt_like(self, term: str) -> dict[str, float]:
         """The page's terms that share runs of letters with this one, each with a likeness up to 1."""
-        shared = Counter(other for trigram in _trigrams(term) for other in self._by_trigram.get(trigram, ()))
+        if not (trigrams := _trigrams(term)):
+            return {}
         # Arabic and Hebrew inflect the front of a word. Elsewhere a shared ending is only a rhyme.
-        start = "" if unicodedata.bidirectional(term[0]) in ("AL", "R") else term[0]
-        return {other: 2 * n / (len(term) + len(other)) for other, n in shared.items() if other.startswith(start)}
+        index = self._trigram_index("" if unicodedata.bidirectional(term[0]) in ("AL", "R") else term[0])
+        shared = Counter(other for trigram in trigrams for other in index.get(trigram, ()))
+        return {other: 2 * n / (len(term) + len(other)) for other, n in shared.items()}
 
     def is_label(self, number: int) -> bool:
         """A heading or a table's header: it explains other lines, and says little alone."""
@@ -51,25 +55,32 @@ class Outline:
 
     def unseen(self, shown: Sequence[Span]) -> dict[int, Span]:
         """The sentences that lie outside these spans. Of one that was shown in part, the longest rest."""
-        if not shown:
-            return dict(enumerate(self.spans))
-        mask = bytearray(len(self.text))
+        rests, mask, touched = dict(enumerate(self.spans)), bytearray(len(self.text)), set[int]()
         for start, end in shown:
             mask[start:end] = b"\1" * len(mask[start:end])
-        rests = {}
-        for number, span in enumerate(self.spans):
-            runs = [run.span() for run in _UNMASKED.finditer(mask, *span)]
+            touched.update(range(bisect(self.spans, start, key=itemgetter(1)), bisect(self.spans, (end, 0))))
+        for number in touched:
+            runs = [run.span() for run in _UNMASKED.finditer(mask, *self.spans[number])]
             if runs and (rest := _TRIMMED.search(self.text, *max(runs, key=lambda run: run[1] - run[0]))):
                 rests[number] = rest.span()
+            else:
+                del rests[number]
         return rests
 
     def _index_terms(self) -> None:
         for number, (start, end) in enumerate(self.spans):
             for term in dict.fromkeys(terms(self.text[start:end])):
                 self.postings[term].append(number)
-        for term in self.postings:
-            for trigram in _trigrams(term):
-                self._by_trigram[trigram].append(term)
+
+    def _trigram_index(self, start: str) -> dict[str, list[str]]:
+        """Of the terms that begin so. A query needs only a few of these, so each is made when it is first asked for."""
+        if start not in self._trigram_indexes:
+            index = defaultdict(list)
+            for term in [term for term in self.postings if term.startswith(start)]:
+                for trigram in _trigrams(term):
+                    index[trigram].append(term)
+            self._trigram_indexes[start] = index
+        return self._trigram_indexes[start]
 
     def _find_paragraphs(self) -> None:
         """A heading is part of the paragraph below it."""

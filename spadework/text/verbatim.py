@@ -85,7 +85,8 @@ def _is_whole(text: str, start: int, end: int) -> bool:
     return not (_MID_WORD.match(text, start) or _MID_WORD.match(text, end))
 
 
-def _starts(needle: str, text: str) -> Iterator[int]:
+def occurrences(needle: str, text: str) -> Iterator[int]:
+    """Where each one starts, those that overlap included."""
     start = text.find(needle) if needle else -1
     while start >= 0:
         yield start
@@ -93,7 +94,7 @@ def _starts(needle: str, text: str) -> Iterator[int]:
 
 
 def _find_exact(quote: str, text: str) -> tuple[int, int] | None:
-    for start in islice(_starts(quote, text), _MAX_TRIES):
+    for start in islice(occurrences(quote, text), _MAX_TRIES):
         if _is_whole(text, start, start + len(quote)):
             return start, start + len(quote)
     return None
@@ -102,7 +103,7 @@ def _find_exact(quote: str, text: str) -> tuple[int, int] | None:
 def _find_folded(quote: str, text: str) -> tuple[int, int] | None:
     needle = unicodedata.normalize("NFD", quote.translate(_SQUEEZED))
     squeezed, block_starts = _squeeze(text)
-    for at in islice(_starts(needle, squeezed), _MAX_TRIES):
+    for at in islice(occurrences(needle, squeezed), _MAX_TRIES):
         start = _chars_to_fill(text, block_starts, at + 1) - 1
         end = _chars_to_fill(text, block_starts, at + len(needle))
         if _is_whole(text, start, end) and _same_words(quote, text[start:end]):
