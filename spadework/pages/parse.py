@@ -16,6 +16,8 @@ _CONTROLS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ud
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _SAMPLE_CHARS = 8192
 _CHARS_PER_STRAY_BYTE = 500
+_FILE_TYPES = dict.fromkeys((".md", ".markdown", ".json"), "text/plain; charset=utf-8")
+"""These quote HTML, whose meta tag must not be taken for their own."""
 
 
 def parse(content: bytes, url: str, content_type: str | None = None) -> Document:
@@ -40,7 +42,7 @@ def parse_file(path: Path) -> Document:
         raise CallError(f"Cannot read {path}: {error.strerror}") from error
     if len(content) > limits.PAGE_BYTES:
         raise CallError(f"{path} is larger than {limits.PAGE_BYTES:,} bytes")
-    return parse(content, path.resolve().as_uri())
+    return parse(content, path.resolve().as_uri(), _FILE_TYPES.get(path.suffix.lower()))
 
 
 def clean_text(text: str) -> str:

@@ -93,10 +93,10 @@ def test_the_charset_comes_from_the_header_or_a_meta_tag(text, encoding, label):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_text_file_as_editors_save_it(encoding, tmp_path):
     path = tmp_path / "notes.md"
-    path.write_bytes("# Café\r\n\r\n\r\nUse \x1b[32m<b>\x1b[0m.\0 \r\n".encode(encoding))
+    path.write_bytes("# Café\r\n\r\n\r\nUse \x1b[32m<b>\x1b[0m or `<meta charset=latin1>`.\0 \r\n".encode(encoding))
     document = parse_file(path)
     assert (document.title, document.url) == ("Café", path.as_uri())
-    assert document.text == "# Café\n\nUse <b>."
+    assert document.text == "# Café\n\nUse <b> or `<meta charset=latin1>`."
 
 
 def test_an_unlabelled_legacy_file_is_read():
