@@ -68,7 +68,6 @@ class Settings(BaseSettings):
     host_requests_per_s: PositiveFloat = Field(4, description="Page requests a second to one host")
     skill_folders: Annotated[list[Path], NoDecode] = Field([], description="More folders of skills")
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL: shares the journal between machines")
-    result_storage: str | None = Field(None, description="A Prefect storage block for task results, as `type/name`")
     server_idle_s: PositiveFloat = Field(1800, description="Idle time after which the private Prefect server exits")
     call_timeout_s: PositiveFloat = Field(600, description="The longest wait for one hosted model call")
     api_key: SecretStr | None = Field(None, description="The bearer key that `spadework serve` requires")

@@ -12,6 +12,11 @@ def saved_result(key: str) -> str | None:
     return value
 
 
+def run_of_result(key: str) -> str | None:
+    run_id: str | None = journal().value("SELECT run_id FROM results WHERE key = ?", [key])
+    return run_id
+
+
 def save_result(key: str, run_id: str, value: str) -> None:
     journal().execute(
         "INSERT INTO results VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",

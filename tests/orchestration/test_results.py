@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from spadework.errors import InputError
 from spadework.orchestration.results import plain_task
-from spadework.orchestration.runtime import client
 from tests.orchestration.flows import run, work
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
@@ -96,17 +95,8 @@ def test_live_arguments_are_not_walked_or_copied():
     assert beside[1] is live[0]
 
 
-def test_results_go_to_the_named_storage_block(configure, tmp_path):
-    from prefect.filesystems import LocalFileSystem
-
-    with client():
-        LocalFileSystem(basepath=str(tmp_path / "shared")).save("shared-results", overwrite=True)
-    configure(SPADEWORK_RESULT_STORAGE="local-file-system/shared-results")
-    checkpoint("a", 1)
+def test_machines_on_one_database_share_results(postgres, configure, tmp_path, home):
+    checkpoint("a", "Ωμέγα")
     configure(SPADEWORK_HOME=tmp_path / "other")
-    assert checkpoint("a", 2) == 1
-    assert (tmp_path / "shared" / "a").exists()
-
-    configure(SPADEWORK_RESULT_STORAGE="local-file-system/missing")
-    with pytest.raises(InputError, match="no block 'local-file-system/missing'"):
-        checkpoint("a", 3)
+    assert [checkpoint("a", 2), checkpoint("b", 3)] == ["Ωμέγα", 3]
+    assert not (home / "results").exists()

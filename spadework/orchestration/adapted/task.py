@@ -1,23 +1,18 @@
 """A Prefect task that takes live objects and writes its result at once."""
 
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from prefect import Task
-from prefect.blocks.core import Block
 from prefect.cache_policies import NO_CACHE, CachePolicy
-from prefect.filesystems import LocalFileSystem
 from prefect.futures import PrefectFutureList
 from prefect.serializers import JSONSerializer
 from prefect.transactions import Transaction
 from prefect.utilities.annotations import quote, unmapped
 
-from spadework.errors import InputError
 from spadework.orchestration.adapted.scope import holding
+from spadework.orchestration.adapted.storage import result_storage
 from spadework.orchestration.text import MAX_NAME_CHARS, sendable
-from spadework.settings import home, settings
 
 
 class LiveTask(Task[..., Any]):
@@ -44,7 +39,7 @@ class LiveTask(Task[..., Any]):
     @property
     def result_storage(self) -> Any:
         """Looked up for each run, as the home can change while a process lives."""
-        return _storage(home(), settings().result_storage if self.persist_result else None)
+        return result_storage()
 
     @result_storage.setter
     def result_storage(self, _: object) -> None:
@@ -85,13 +80,3 @@ def _quoted(value: object) -> object:
 
 def _quoted_values(kwargs: dict[str, Any]) -> dict[str, Any]:
     return {name: value if name in ("return_state", "wait_for") else _quoted(value) for name, value in kwargs.items()}
-
-
-@cache
-def _storage(folder: Path, block: str | None) -> Any:
-    if block is None:
-        return LocalFileSystem(basepath=str(folder / "results"))
-    try:
-        return Block.load(block, _sync=True)  # type: ignore[call-arg]
-    except ValueError as error:
-        raise InputError(f"result_storage: the Prefect server has no block {block!r} (give it as type/name)") from error
