@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,17 @@ _CHILDREN = {
     *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "propertyNames"),
     *("additionalProperties", "unevaluatedProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
 }
+_OF_A_FIELD = {"type", "description", "enum", "properties"}
+_OFTEN_TYPED = {
+    *(*_OF_A_FIELD, "items", "required", "format", "pattern", "minimum", "maximum"),
+    *(bound + what for bound in ("min", "max") for what in ("Length", "Items")),
+}
+_KEYWORDS = {
+    *(*_OFTEN_TYPED, *_NAMED_CHILDREN, *_CHILDREN, "dependentRequired", "dependencies", "const", "default"),
+    *("minProperties", "maxProperties", "example", "examples"),
+}
+"""Not all of them: only those that could be taken for a slip."""
+_SLIP_LIKENESS = 0.75
 _TOO_LARGE = f"it is larger than {limits.SCHEMA_BYTES:,} bytes"
 _EXAMPLE = '{"type": "object", "properties": {"founded": {"type": "integer"}}}'
 
@@ -135,7 +147,7 @@ def _checked(root: Any) -> Schema:
         if not isinstance(field, dict):
             raise ValueError(f'field {name!r} must be a schema, such as {{"type": "string"}}')
     compile_schema(schema)
-    _check_choices(schema)
+    _check_slips(schema)
     if unknown := [name for name in schema.get("required") or () if name not in fields]:
         raise ValueError(f"{unknown[0]!r} is required, but is not among the properties")
     return {"type": "object", **schema}
@@ -176,10 +188,25 @@ def _target(root: Any, ref: Any) -> Any:
     return root
 
 
-def _check_choices(node: Any) -> None:
+def _check_slips(node: Any) -> None:
+    """What JSON Schema allows, but no one means."""
+    if isinstance(node, dict):
+        _check_keywords(node)
+        _check_choices(node)
+        map_children(node, _check_slips)
+
+
+def _check_keywords(node: Schema) -> None:
+    """Validators ignore a keyword that they do not know, so a slip of the hand would lose a field or a rule."""
+    for key in [key for key in node if key not in _KEYWORDS and not key.startswith("x-")]:
+        if isinstance(node[key], dict) and node[key].keys() & _OF_A_FIELD:
+            raise ValueError(f"{key!r} looks like a field, but is not under `properties`; check its indentation")
+        if meant := get_close_matches(key.lower(), _OFTEN_TYPED, 1, _SLIP_LIKENESS):
+            raise ValueError(f"{key!r} is not a JSON Schema keyword; did you mean {meant[0]!r}?")
+
+
+def _check_choices(node: Schema) -> None:
     """Refuse a choice that no reply could give, as when YAML read an unquoted 01 as a number."""
-    if not isinstance(node, dict):
-        return
     if node.get("enum") == []:
         raise ValueError("an enum is empty")
     if "enum" in node and "type" in node:
@@ -187,4 +214,3 @@ def _check_choices(node: Any) -> None:
         for choice in node["enum"]:
             if choice is not None and not of_type.is_valid(choice):
                 raise ValueError(f"enum value {json.dumps(choice)} is not of type {node['type']}; check its quotes")
-    map_children(node, _check_choices)

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from spadework import limits
 from spadework.errors import InputError
-from spadework.evidence.schema import load_schema
+from spadework.evidence.schema import _check_keywords, load_schema
 
 SCHEMA = {
     "type": "object",
@@ -33,6 +33,14 @@ def test_a_model_has_its_references_inlined():
     assert schema["properties"]["size"]["enum"] == ["big"]
 
 
+def test_every_standard_keyword_and_any_note_is_let_through():
+    import jsonschema_specifications as specifications
+
+    standard = {name for resource in specifications.REGISTRY.values() for name in resource.contents["properties"]}
+    _check_keywords(dict.fromkeys([*standard, "note", "nullable", "x-types", "discriminator"], 1))
+    assert len(standard) > 50
+
+
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 REFS = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(30)} | {"d30": {}}
 
@@ -53,6 +61,10 @@ REFS = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(3
         ("s.yaml", "properties: {a: {type: text}}", "properties/a/type"),
         ("s.yaml", "properties: {a: {pattern: '('}}", "properties/a/pattern"),
         ("s.yaml", "properties: {a: {type: string, enum: [01, 02]}}", "check its quotes"),
+        ("s.yaml", "properties:\n  a: {}\nb:\n  type: string", "'b' looks like a field.*indentation"),
+        ("s.yaml", "properties:\n  a:\n    b: {type: string}", "'b' looks like a field"),
+        ("s.yaml", "properties: {a: {descripton: Age}}", "did you mean 'description'"),
+        ("s.yaml", "properties: {a: {Type: integer}}", "did you mean 'type'"),
         ("s.yaml", "properties: {a: {}}\nrequired: [b]", "'b' is required"),
         ("s.yaml", "properties: {a: {$ref: '#/$defs/b'}}", "points at nothing"),
         ("s.yaml", "properties: {a: {$ref: '#'}}", "refers to itself"),
