@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from spadework.agent.roles import Role
 from spadework.agent.skills import Skill, SkillTree
 from spadework.documents import Filters
+from spadework.errors import InputError
 from spadework.keys import digest
 from spadework.levels.level import Level
 from spadework.prompts import prompts_digest
@@ -52,7 +53,10 @@ class Plan(BaseModel):
     def skills(self) -> SkillTree:
         if "load_skill" not in self.level.tools:
             return SkillTree([])
-        return SkillTree.load(self.inline_skills).offered(self.level.tools, self.level.without_skills)
+        tree = SkillTree.load(self.inline_skills, self.level.skills)
+        if unknown := [path for path in self.level.without_skills if path not in tree.by_path]:
+            raise InputError(f"without_skills: there is no skill {unknown[0]}. They are {', '.join(tree.by_path)}")
+        return tree.offered(self.level.tools, self.level.without_skills)
 
     def current_skills_digest(self) -> str:
         return digest([skill.model_dump(mode="json") for skill in self.skills.by_path.values()])

@@ -35,11 +35,16 @@ class SkillTree:
         )
 
     @classmethod
-    def load(cls, inline: Sequence[Skill] = ()) -> "SkillTree":
+    def load(cls, inline: Sequence[Skill] = (), built_in: Collection[str] | None = None) -> "SkillTree":
+        """The built-in folders named, or all of them, and then the user's own."""
+        shipped = {folder.name: folder for folder in sorted(BUILT_IN.glob("[!._]*/"))}
+        if unknown := sorted(set(built_in or ()) - shipped.keys()):
+            raise InputError(f"Unknown built-in skill: {unknown[0]}. They are {', '.join(shipped)}")
         for folder in settings().skill_folders:
             if not user_path(folder).is_dir():
                 raise InputError(f"The skill folder {folder} does not exist")
-        folders = [BUILT_IN, home() / "skills", *(user_path(folder) for folder in settings().skill_folders)]
+        folders = [folder for name, folder in shipped.items() if built_in is None or name in built_in]
+        folders += [home() / "skills", *(user_path(folder) for folder in settings().skill_folders)]
         return cls([*(skill for folder in folders for skill in _read_folder(folder)), *inline])
 
     def offered(self, tools: Collection[str], without: Collection[str]) -> "SkillTree":

@@ -36,6 +36,10 @@ class Level(BaseModel):
         "model", description="What narrows a page: model, ranker or none"
     )
     reminders: bool = Field(True, description="Tell the model what is left as a limit nears")
+    skills: tuple[str, ...] = Field(
+        ("close-reading", "multi-hop", "single-fact", "verification", "wide-search"),
+        description="The built-in skills on offer, by folder. Your own are always offered",
+    )
     preload_skills: bool = Field(False, description="Put every skill in the prompt from the start")
     without_skills: tuple[str, ...] = Field((), description="Skills to leave out, with their children")
     max_sandbox_calls: NonNegativeInt = Field(10_000, description="Searches, fetches and extractions made by code")

@@ -1,8 +1,10 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from spadework.agent import skills
 from spadework.agent.options import Options
 from spadework.agent.plan import NOT_IN_KEY, Plan
 from spadework.agent.planning import make_plan
@@ -21,8 +23,8 @@ RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 def fingerprint(effort):
     level = resolve(effort)[1]
     tools = [tool.spec for tool in tools_by_name().values() if {tool.name, tool.comes_with} & set(level.tools)]
-    skills = SkillTree.load().offered(level.tools, level.without_skills).by_path if "load_skill" in level.tools else {}
-    texts = [skill.model_dump() for skill in skills.values()]
+    offered = SkillTree.load((), level.skills).offered(level.tools, level.without_skills).by_path
+    texts = [skill.model_dump() for skill in offered.values() if "load_skill" in level.tools]
     return digest(level.model_dump(), prompts_digest(level.prompts), sorted(tools, key=lambda tool: tool.name), texts)
 
 
@@ -38,6 +40,19 @@ def write_level(home, name, text):
 def test_a_released_version_never_changes():
     """Its fields, prompts, tool descriptions and skills. To change one, release a new version and add it here."""
     assert {known.effort: fingerprint(known.effort) for name in level_names() for known in releases(name)} == RELEASED
+
+
+def test_a_new_built_in_skill_reaches_only_the_levels_that_name_it(tmp_path, monkeypatch):
+    before = plan(effort="medium").key
+    folder = shutil.copytree(skills.BUILT_IN, tmp_path / "built-in") / "law"
+    folder.mkdir()
+    (folder / "SKILL.md").write_text("---\ndescription: Rulings\n---\nRead the ruling.")
+    monkeypatch.setattr(skills, "BUILT_IN", folder.parent)
+    assert plan(effort="medium").key == before
+    assert list(plan(effort="medium", overrides={"skills": ["law"]}).skills.by_path) == ["law"]
+    for field in ("skills", "without_skills"):
+        with pytest.raises(InputError, match=r"multihop\. They are"):
+            plan(effort="medium", overrides={field: ["multihop"]})
 
 
 def test_a_name_follows_the_newest_version_and_a_pin_stays():
