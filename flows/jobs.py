@@ -48,8 +48,8 @@ def run_job(spec: JobSpec, rows: Rows, control: Control, hooks: Hooks, job_id: s
     """Do the rows that have no checkpoint. A fault that ends the job is raised once what is done has been delivered."""
     job = open_job(spec, rows.fingerprint(), job_id)
     try:
-        _announce(job, control)
         shift = Shift(job, rows, backlog(job, rows.distinct()), len(rows.keys), control)
+        _announce(job, f"{len(shift.keys):,} of {len(rows.keys):,} rows", control)
         if journal().shared or hooks.launch:
             SharedRows(job.job_id).store(rows, shift.keys)
         report: Report = _run(job_flow, shift, spec.title, {"rows": len(rows.keys), "table": rows, "hooks": hooks})
@@ -58,7 +58,7 @@ def run_job(spec: JobSpec, rows: Rows, control: Control, hooks: Hooks, job_id: s
         status, stop = (RunStatus.FAILED, JobStop.FAILED) if is_fault else (RunStatus.INTERRUPTED, JobStop.INTERRUPTED)
         job.close(status, stop, error=str(error) or None)
         raise
-    job.close(RunStatus.INTERRUPTED if report.outcomes.rows_left else RunStatus.COMPLETED, report.stop)
+    job.close(RunStatus.INCOMPLETE if report.outcomes.rows_left else RunStatus.COMPLETED, report.stop)
     if not report.outcomes.rows_left:
         SharedRows(job.job_id).discard()
     return report
@@ -146,12 +146,11 @@ def _run(which: Any, shift: Shift, name: str, more: dict[str, object]) -> Any:
         )
 
 
-def _announce(job: Job, control: Control) -> None:
+def _announce(job: Job, left: str, control: Control) -> None:
     if not job.owned:
         control.notify(f"Joining job {job.job_id}, which another process is running")
     elif job.resumes:
-        control.notify(
-            f"Resuming job {job.job_id}. Its cap counts the {format_usd(to_usd(job.cost_nanos()))} spent so far"
-        )
+        spent = format_usd(to_usd(job.cost_nanos()))
+        control.notify(f"Resuming job {job.job_id}, with {left} to do. Its cap counts the {spent} spent so far")
         if job.last_flow_run_id:
             mark_crashed(job.last_flow_run_id)

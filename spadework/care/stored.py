@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from spadework.journal import Journal
+from spadework.journal import Journal, batches, marks
 
 WORKING_TABLES = ("results", "sources", "messages", "counters", "delivered")
 BATCH = 200
@@ -41,8 +41,8 @@ class JournalPruner:
         self._old = {
             run_id for (run_id,) in self.database.execute(f"SELECT run_id FROM runs WHERE {OLD}", [self.cutoff])
         }
-        for batch in _batches(sorted(self._old)):
-            still_old = f"SELECT run_id FROM runs WHERE run_id IN ({_marks(batch)}) AND {ENDED}"
+        for batch in batches(sorted(self._old), BATCH):
+            still_old = f"SELECT run_id FROM runs WHERE run_id IN ({marks(batch)}) AND {ENDED}"
             with self.database.transaction():
                 keys = self.database.execute(
                     f"SELECT key, LENGTH(value) FROM results WHERE run_id IN ({still_old})", batch
@@ -50,7 +50,7 @@ class JournalPruner:
                 for table in WORKING_TABLES:
                     self._delete(table, f"run_id IN ({still_old})", batch)
                 if not self.dry_run:  # With its steps gone, resuming it would pay for them again.
-                    cancelled = f"status = 'cancelled' AND run_id IN ({_marks(batch)})"
+                    cancelled = f"status = 'cancelled' AND run_id IN ({marks(batch)})"
                     of_cancelled = f"run_id IN (SELECT run_id FROM runs WHERE {cancelled})"
                     self.database.execute(f"DELETE FROM responses WHERE {of_cancelled}", batch)
                     self.database.execute(f"UPDATE runs SET request = '' WHERE {cancelled}", batch)
@@ -67,10 +67,10 @@ class JournalPruner:
         }
         if old:
             old.difference_update(self._needed_pages())
-        for batch in _batches(sorted(old)):
+        for batch in batches(sorted(old), BATCH):
             with self.database.transaction():
                 # A run may have started since, and be using a page without renewing it.
-                unused, values = f"digest IN ({_marks(batch)}) AND used_at < ?", [*batch, self.horizon()]
+                unused, values = f"digest IN ({marks(batch)}) AND used_at < ?", [*batch, self.horizon()]
                 self.bytes += self.database.value(f"SELECT SUM(LENGTH(text)) FROM pages WHERE {unused}", values) or 0
                 self._delete("pages", unused, values)
 
@@ -99,11 +99,3 @@ class JournalPruner:
         self.rows[table] += self.database.value(f"SELECT COUNT(*) FROM {table} WHERE {condition}", values)
         if not self.dry_run:
             self.database.execute(f"DELETE FROM {table} WHERE {condition}", values)
-
-
-def _batches(values: list[str]) -> Iterator[list[str]]:
-    return (values[start : start + BATCH] for start in range(0, len(values), BATCH))
-
-
-def _marks(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values))

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spadework.jobs.job import Job
-from spadework.jobs.rows import batches, marks
 from spadework.jobs.spec import Research
-from spadework.journal import journal
+from spadework.journal import batches, journal, marks
 from spadework.journal.owners import this_process
 from spadework.redaction import redact
 

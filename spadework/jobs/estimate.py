@@ -4,9 +4,9 @@ from pydantic import BaseModel
 
 from spadework.jobs.checkpoints import backlog
 from spadework.jobs.job import preview_job
-from spadework.jobs.rows import Rows, batches
+from spadework.jobs.rows import Rows
 from spadework.jobs.spec import JobSpec, Research, Screening
-from spadework.journal import journal
+from spadework.journal import batches, journal
 from spadework.models.prices import tariff_for
 from spadework.spending.budget import Usage
 from spadework.spending.money import to_nanos, to_usd

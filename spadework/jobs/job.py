@@ -1,7 +1,7 @@
 """A job's own record: starting, joining, resuming and closing it."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from spadework.errors import InputError
@@ -44,6 +44,7 @@ class Job:
     owned: bool = False
     """False in a process that joined one which was already at work."""
     last_flow_run_id: str | None = None
+    opened_at: float = field(default_factory=time.time)
 
     @classmethod
     def of(cls, record: RunRecord, spec: JobSpec, *, owned: bool) -> "Job":

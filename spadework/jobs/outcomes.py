@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from spadework.jobs.checkpoints import Attempt, Checkpoint, attempts_of, checkpoints_of
 from spadework.jobs.job import Job
-from spadework.jobs.rows import Rows, batches
-from spadework.journal import journal, next_seq
+from spadework.jobs.rows import Rows
+from spadework.journal import batches, journal, next_seq
 from spadework.tables.spool import Spool
 
 
@@ -59,14 +59,15 @@ class Outcomes:
         """Those that a rerun would try."""
         return self.counts[RowStatus.PENDING] + self.counts[RowStatus.ERROR] - self.unusable
 
-    def add(self, outcome: Outcome, saved: Checkpoint | None) -> None:
+    def add(self, outcome: Outcome, saved: Checkpoint | None, job: Job) -> None:
         self._spool.add(tuple(outcome))
         self.counts[outcome.status] += 1
         self.first_error = self.first_error or outcome.error
         if saved and outcome.reused:
             self.reused += 1
-            self.saved_nanos += saved.cost_nanos
             self.oldest_reused_at = min(self.oldest_reused_at or saved.researched_at, saved.researched_at)
+        if saved and (outcome.reused or (job.resumes and saved.researched_at < job.opened_at)):
+            self.saved_nanos += saved.cost_nanos
 
 
 def record_outcomes(job: Job, rows: Rows) -> Outcomes:
@@ -86,7 +87,7 @@ def record_outcomes(job: Job, rows: Rows) -> Outcomes:
                 outcome = outcome._replace(cost_nanos=0, reused=int(key in saved))
             seen.add(key)
             batch.append(outcome)
-            outcomes.add(outcome, saved.get(key))
+            outcomes.add(outcome, saved.get(key), job)
         _save_items(job, row_number, batch)
         row_number += len(keys)
     return outcomes

@@ -4,15 +4,12 @@ import hashlib
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Protocol
 
 from spadework.errors import StorageError
-from spadework.journal import journal
+from spadework.journal import batches, journal, marks
 from spadework.keys import digest
-
-T = TypeVar("T")
-BATCH_ROWS = 500
 
 
 class Texts(Protocol):
@@ -86,11 +83,3 @@ class SharedRows:
 
     def discard(self) -> None:
         journal().execute("DELETE FROM job_inputs WHERE job_id = ?", [self._job_id])
-
-
-def batches(items: Sequence[T], size: int = BATCH_ROWS) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def marks(values: Sequence[object]) -> str:
-    return ", ".join("?" * len(values))

@@ -13,7 +13,8 @@ from spadework.agent.control import Cancelled, Control, Interrupted
 from spadework.errors import CallError, StorageError, TransientError
 from spadework.jobs.checkpoints import claim, let_go
 from spadework.jobs.job import Job, JobStop
-from spadework.jobs.rows import Texts, batches
+from spadework.jobs.rows import Texts
+from spadework.journal import batches
 from spadework.spending.budget import spent_nanos
 from spadework.spending.money import to_usd
 from spadework.spending.recovery import recover

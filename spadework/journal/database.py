@@ -3,11 +3,11 @@
 import re
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from filelock import FileLock
@@ -16,6 +16,8 @@ from spadework.errors import InputError, StorageError
 from spadework.redaction import redact
 from spadework.settings import home, settings
 
+T = TypeVar("T")
+BATCH_ROWS = 500
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_TIMEOUT_S = 60
 
@@ -174,6 +176,16 @@ def journal() -> Journal:
 def next_seq(table: str) -> str:
     """SQL for a folded table's next sequence number. Use it inside a transaction."""
     return f"(SELECT COALESCE(MAX(seq), 0) + 1 FROM {table})"
+
+
+def marks(values: Sized) -> str:
+    """The SQL parameters for a list of values."""
+    return ", ".join("?" * len(values))
+
+
+def batches(items: Sequence[T], size: int = BATCH_ROWS) -> Iterator[Sequence[T]]:
+    """Slices small enough for one statement, and for a transaction that keeps no one waiting."""
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 @cache

@@ -20,7 +20,9 @@ class RunStatus(StrEnum):
     RUNNING = "running"
     COMPLETED = "completed"
     INTERRUPTED = "interrupted"
-    """Its process died or was stopped, or a job has rows left."""
+    """Its process died or was stopped."""
+    INCOMPLETE = "incomplete"
+    """A job that ended by itself, with rows that failed or that its cap did not reach."""
     FAILED = "failed"
     CANCELLED = "cancelled"
 

@@ -8,7 +8,7 @@ from uuid import uuid4
 import orjson
 
 from spadework.errors import OverBudget
-from spadework.journal import journal, next_seq
+from spadework.journal import journal, marks, next_seq
 from spadework.journal.owners import this_process
 from spadework.spending.money import format_usd, to_usd
 
@@ -158,7 +158,7 @@ def release(scope: str) -> None:
 def _room(account: Account) -> tuple[int, int]:
     [(room, free, count)] = journal().execute(
         "SELECT MIN(cap_nanos - spent_nanos), MIN(cap_nanos - spent_nanos - reserved_nanos), COUNT(*) "
-        f"FROM budgets WHERE scope IN ({_marks(account)})",
+        f"FROM budgets WHERE scope IN ({marks(account.scopes)})",
         account.scopes,
     )
     if count < len(account.scopes):
@@ -170,10 +170,6 @@ def _move(account: Account, *, reserved: int, spent: int) -> None:
     if reserved or spent:
         journal().execute(
             "UPDATE budgets SET reserved_nanos = reserved_nanos + ?, spent_nanos = spent_nanos + ? "
-            f"WHERE scope IN ({_marks(account)})",
+            f"WHERE scope IN ({marks(account.scopes)})",
             [reserved, spent, *account.scopes],
         )
-
-
-def _marks(account: Account) -> str:
-    return ", ".join("?" * len(account.scopes))

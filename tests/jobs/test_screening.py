@@ -61,7 +61,9 @@ def test_a_rerun_does_only_the_rows_that_failed(model):
     first = screen(firms(range(188)))
     assert (first.ok, first.errors, first.table.num_rows) == (160, 28, 188)
     server.script, server.requests = read_firm, 0
+    assert [run.status for run in spadework.runs()] == ["incomplete"]
     second = screen(firms(range(188)))
+    assert second.saved_usd == first.cost_usd > 0 == first.saved_usd
     assert (server.requests, second.job_id, column(second, "number")) == (28, first.job_id, list(range(188)))
 
 

@@ -10,7 +10,7 @@ CREATE TABLE runs (
     answer VARCHAR, -- The final answer
     effort VARCHAR, -- The level, as name@version
     model VARCHAR, -- The model that answered
-    status VARCHAR, -- running, completed, interrupted, failed or cancelled
+    status VARCHAR, -- running, completed, interrupted, incomplete (a job that ended with rows left), failed or cancelled
     stop_reason VARCHAR, -- Why it ended: finished, or the limit that it reached
     error VARCHAR, -- Why it failed
     tags VARCHAR[], -- Labels for charge-back
