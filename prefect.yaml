@@ -68,12 +68,11 @@ deployments:
   # Name your own question sets, then switch the schedule on. It promotes only with `promote: true`.
   - <<: *common
     name: model-watch
-    entrypoint: spadework.flows.watch.model_watch
+    entrypoint: spadework.deployments.entrypoints.watch
     concurrency_limit: 1
     parameters:
       files: [data/eval-questions.jsonl]
       corpus: data/corpus
-      max_cost: 10
     schedules:
       - cron: 0 5 * * *
         active: false

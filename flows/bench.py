@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from prefect import Flow
 
 from spadework.agent.control import Control
 from spadework.agent.options import Options
@@ -17,14 +20,17 @@ from spadework.evaluation.scoring import Case, grade_all, record_results
 from spadework.evaluation.tuning import Evaluate
 from spadework.flows.questions import research_questions
 from spadework.jobs.shift import JobProgress
-from spadework.jobs.spec import DEFAULT_CAP_USD, RESEARCH_CONCURRENCY
+from spadework.jobs.spec import RESEARCH_CONCURRENCY
 from spadework.journal.runs import RunStatus, finish_run, start_run
 from spadework.keys import digest
 from spadework.ledger import keep_folding
 from spadework.levels.level import MOST_USD
+from spadework.limits import DEFAULT_CAP_USD
+from spadework.orchestration.runtime import run_flow
 from spadework.spending.budget import Account, set_cap, spent_nanos
 from spadework.spending.money import format_usd, to_nanos, to_usd
 
+R = TypeVar("R")
 JOB_KIND = "eval"
 COMPARABLE_S = 7 * 24 * 3600
 """A comparison reuses no older answer: the web and prices move, and both sides must have met the same ones."""
@@ -57,6 +63,12 @@ class Bench:
 
     def account(self, purpose: str, job_id: str | None = None, effort: str | None = None) -> Account:
         return Account(self.run_id, (self.run_id,), job_id=job_id, effort=effort, purpose=purpose)
+
+    def run(self, which: Flow[..., R], name: str, **parameters: Any) -> R:
+        """Run a flow that takes this bench."""
+        return run_flow(
+            which, parameters | {"bench": self}, name=name, tags=self.terms.tags, notify=self.control.notify
+        )
 
     def cases(self, options: Options, questions: Sequence[Question], grading: Grading, repeats: int = 1) -> list[Case]:
         """Every question's first sample comes before any second one. Each kind of file is a job of its own."""

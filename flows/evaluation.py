@@ -3,30 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
 
-from prefect import Flow, flow
+from prefect import flow
 
 from spadework.agent.options import Options
 from spadework.agent.plan import Plan
-from spadework.errors import InputError
 from spadework.evaluation.ablation import Ablation, ablations
 from spadework.evaluation.gate import decide
 from spadework.evaluation.grading import Grading
-from spadework.evaluation.promotion import Promotion, add_version, check_promotable
-from spadework.evaluation.questions import Question, load_questions
-from spadework.evaluation.records import Setup, Sweep, questions_digest, sweeps_folder, write_text
+from spadework.evaluation.promotion import Promotion, add_version, check_promotable, held_out_questions
+from spadework.evaluation.questions import Question
+from spadework.evaluation.records import Setup, Sweep, sweeps_folder, write_text
 from spadework.evaluation.report import tune_report
 from spadework.evaluation.results import by_suite, summarise
 from spadework.evaluation.scoring import Case
-from spadework.evaluation.tuning import Tuner, split, with_fields
+from spadework.evaluation.tuning import Tuner, with_fields
 from spadework.flows.agent import Live
 from spadework.flows.bench import Bench
 from spadework.journal.runs import new_run_id, update_run
 from spadework.orchestration.artifacts import publish_table
-from spadework.orchestration.runtime import flow_run_id, run_flow
+from spadework.orchestration.runtime import flow_run_id
 
-R = TypeVar("R")
 SUMMARY_COLUMNS = {
     "total",
     "correct",
@@ -47,10 +44,6 @@ class Exam:
     plan: Plan
     questions: Sequence[Question]
     grading: Grading
-
-
-def run_on(bench: Bench, which: Flow[..., R], name: str, **parameters: Any) -> R:
-    return run_flow(which, parameters | {"bench": bench}, name=name, tags=bench.terms.tags, notify=bench.control.notify)
 
 
 @flow(name="evaluate", validate_parameters=False)
@@ -83,17 +76,11 @@ def tune_flow(
 def promote_flow(sweep: Live[Sweep], apply: bool, bench: Live[Bench]) -> Promotion:
     """Test the sweep's pick on the held-out questions. Only with `apply` does a pass change the level."""
     update_run(bench.run_id, flow_run_id=flow_run_id())
-    setup, questions = sweep.setup, load_questions(sweep.setup.source)
-    if sweep.fields is None:
-        raise InputError(f"In sweep {sweep.sweep_id}, no setting beat {setup.effort} at its cost or less")
-    if questions_digest(questions) != setup.questions_digest:
-        raise InputError(f"The questions have changed since sweep {sweep.sweep_id}; tune again")
     if apply:
-        check_promotable(setup.effort, sweep.model)
-    setup.check_incumbent()
-    evaluate, (_, held_out) = bench.evaluator(setup.grading), split(questions)
+        check_promotable(sweep.setup.effort, sweep.model)
+    setup, held_out, evaluate = sweep.setup, held_out_questions(sweep), bench.evaluator(sweep.setup.grading)
     bench.control.notify(f"Testing {sweep.model} against {setup.effort} on {len(held_out)} held-out questions")
-    candidate = evaluate(with_fields(setup.options, sweep.fields), held_out)
+    candidate = evaluate(with_fields(setup.options, sweep.fields or {}), held_out)
     incumbent = evaluate(setup.options, held_out)
     decision = decide(incumbent, candidate)
     publish_table("gate", [{"suite": name} | suite.model_dump() for name, suite in decision.suites.items()])

@@ -2,70 +2,23 @@
 
 from dataclasses import dataclass
 
-from prefect import flow
-
 from spadework.agent.control import Control
 from spadework.agent.options import Options
 from spadework.errors import AccountError, CallError, InputError, OverBudget, TransientError
 from spadework.evaluation import watching
 from spadework.evaluation.promotion import check_promotable
-from spadework.evaluation.questions import Source
+from spadework.evaluation.question_sets import Source
 from spadework.evaluation.records import Setup, Sweep
 from spadework.evaluation.sweep import Vary
 from spadework.evaluation.tuning import ADJUSTMENTS
 from spadework.evaluation.watching import Seen, Sighting
 from spadework.flows.bench import Bench, Terms, open_bench
-from spadework.flows.evaluation import promote_flow, run_on, tune_flow
-from spadework.jobs.spec import DEFAULT_CAP_USD
+from spadework.flows.evaluation import promote_flow, tune_flow
 from spadework.keys import digest
-from spadework.ledger import fold_quietly
 from spadework.models.prices import tariff_for
-from spadework.orchestration.artifacts import publish_table
-from spadework.orchestration.runtime import log
-from spadework.settings import reload_settings
-from spadework.spending.recovery import recover
 
 SETTLED = ("uncallable", "lost", "passed", "promoted")
 """After any other outcome, the next run looks at the model again."""
-
-
-@flow(name="model-watch", persist_result=False)
-def model_watch(
-    files: list[str],
-    effort: str = "low",
-    corpus: str | None = None,
-    search: str | None = None,
-    grader: str | None = None,
-    judge: str | None = None,
-    vary: dict[str, list[int | float | bool | str]] | None = None,
-    max_cost: float = DEFAULT_CAP_USD,
-    promote: bool = False,
-) -> list[Sighting]:
-    """Tune and test each new model that the providers list. The first run only records what exists.
-
-    Args:
-        files: The question sets.
-        effort: The level to improve.
-        corpus: A folder of documents to search.
-        search: The search provider.
-        grader: match, f1, set or judge.
-        judge: The model that judges.
-        vary: Level fields and the values to sweep, instead of the default grid.
-        max_cost: The cap for one run of the watch, in USD.
-        promote: Let a model that passes the test become the level's new version.
-    """
-    reload_settings()
-    recover()
-    options = Options.checked(effort=effort, corpus=corpus, search=search)
-    try:
-        watch = Watch(Source.of(files), options, grader, judge, vary, promote)
-        sightings = watch.run(Terms(max_cost), Control(notify=log))
-    finally:
-        fold_quietly()
-    publish_table("model-watch", [sighting.model_dump() for sighting in sightings])
-    if failed := [sighting.detail for sighting in sightings if sighting.outcome == "unreachable"]:
-        raise CallError(failed[0])
-    return sightings
 
 
 @dataclass(frozen=True)
@@ -116,7 +69,7 @@ class Watch:
             if self.promote:
                 check_promotable(setup.effort, model)
             parameters = {"tuner": setup.tuner(model, self.vary), "adjustments": ADJUSTMENTS, "report": None}
-            return self._test(run_on(bench, tune_flow, f"{model} for {setup.effort}", setup=setup, **parameters), bench)
+            return self._test(bench.run(tune_flow, f"{model} for {setup.effort}", setup=setup, **parameters), bench)
         except OverBudget:
             return Sighting(subject=model, outcome="postponed", detail="The cap was reached; the next run goes on")
         except CallError as error:
@@ -139,7 +92,7 @@ class Watch:
             if sweep.comparison.errors > sweep.comparison.questions / 2:
                 raise CallError("Most of its runs failed")
             return Sighting(**found, outcome="lost", detail="No setting beat the level at its cost or less")
-        promotion = run_on(bench, promote_flow, sweep.model, sweep=sweep, apply=self.promote)
+        promotion = bench.run(promote_flow, sweep.model, sweep=sweep, apply=self.promote)
         if promotion.promoted:
             return Sighting(**found, outcome="promoted", detail=promotion.promoted)
         if promotion.decision.passed:

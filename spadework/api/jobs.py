@@ -1,17 +1,17 @@
 """Bulk research and screening."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from spadework.agent.control import Control
 from spadework.agent.options import checked_question
 from spadework.agent.planning import make_plan, screening_model
 from spadework.ages import parse_age
 from spadework.api.entry import async_form, entered
-from spadework.api.research import ResearchOptions, checked_tags, to_options
+from spadework.api.options import BatchOptions, ResearchOptions, check_known, checked_tags, part, to_options
 from spadework.errors import InputError
 from spadework.evidence.schema import load_schema
 from spadework.jobs.estimate import estimate
@@ -19,7 +19,6 @@ from spadework.jobs.nulls import came_back_null
 from spadework.jobs.outcomes import RowStatus
 from spadework.jobs.output import Output
 from spadework.jobs.result import JobResult
-from spadework.jobs.shift import JobProgress
 from spadework.jobs.spec import RESEARCH_CONCURRENCY, SCREENING_CONCURRENCY, JobSpec, Research
 from spadework.jobs.wording import read_input, rows_of
 from spadework.orchestration.runtime import start_early
@@ -31,16 +30,12 @@ if TYPE_CHECKING:
     from spadework.flows.jobs import Report
 
 ARTIFACT_ROWS = 100
-Progress = Callable[[JobProgress], None]
 
 
-class JobOptions(TypedDict, total=False):
+class JobOptions(BatchOptions, total=False):
     out: str | Path | None
     encoding: str | None
-    max_cost: float | None
-    """For the whole job. $10 unless given."""
     max_cost_per_row: float | None
-    concurrency: int | None
     requests_per_minute: float | None
     tokens_per_minute: float | None
     limit: int | None
@@ -52,7 +47,6 @@ class JobOptions(TypedDict, total=False):
     shards: int
     """Also start this many runs of the `shard` deployment on the job."""
     tags: Sequence[str]
-    on_progress: Progress | None
 
 
 class BulkOptions(JobOptions, ResearchOptions, total=False):
@@ -64,10 +58,10 @@ def bulk(
 ) -> JobResult:
     """Research each row of a file, a list or a data frame. Rows that are done already are never paid for again."""
     with entered() as control:
+        check_known(options, BulkOptions)
         if template is not None and question_column:
             raise InputError("Give either a template or a question column, not both")
-        given = {name: value for name, value in options.items() if name not in JobOptions.__annotations__}
-        research = to_options(given, max_cost=options.get("max_cost_per_row"))
+        research = to_options(part(options, ResearchOptions), max_cost=options.get("max_cost_per_row"))
         work = Research(plan=make_plan(research, dry_run=bool(options.get("dry_run"))))
         layout = {"template": template and checked_question(template, "template"), "column": question_column}
         return _start("bulk", template or "questions", work, rows, layout, options, control)
@@ -86,8 +80,7 @@ def screen(
 ) -> JobResult:
     """Fill a schema from each row, one of its columns, or the page at its URL, with a checked quote for each field."""
     with entered() as control:
-        if unknown := options.keys() - JobOptions.__annotations__.keys():
-            raise InputError(f"Bad option: {min(unknown)}: unknown field")
+        check_known(options, JobOptions)
         if text_column and url_column:
             raise InputError("Give either a text column or a URL column, not both")
         work = {

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from spadework.ages import parse_age
 from spadework.api.entry import async_form, entered
+from spadework.api.options import as_list
 from spadework.errors import InputError
 from spadework.journal.runs import RunStatus, find_run
 from spadework.ledger.connection import Connection
@@ -104,7 +105,7 @@ def show(run_id: str) -> "RunDetails":
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:
-    return [name.strip() for name in ([names] if isinstance(names, str) else names)]
+    return [name.strip() for name in as_list(names)]
 
 
 def _moment(since: str | timedelta | date) -> datetime:
@@ -133,6 +134,3 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 sql_async = async_form(sql)
-costs_async = async_form(costs)
-runs_async = async_form(runs)
-show_async = async_form(show)

@@ -4,16 +4,19 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from pydantic import BaseModel, ValidationError
 
 from spadework.agent.options import Options, checked_question
 from spadework.api.entry import async_form, entered
+from spadework.api.options import as_list, check_known, to_options
 from spadework.documents import Document, Query, Recency
 from spadework.errors import AccountError, CallError, InputError, OverBudget
 from spadework.ioloop import gather
 from spadework.journal import journal
 from spadework.journal.runs import RunStatus, finish_run, new_run_id, start_run
+from spadework.limits import DEFAULT_CAP_USD
 from spadework.models.base import Model
 from spadework.models.catalog import READER, model_named
 from spadework.retrieval.extraction import extract
@@ -23,10 +26,11 @@ from spadework.spending.budget import Account, set_cap
 from spadework.spending.money import to_nanos
 from spadework.text.passages import snippets
 
-DEFAULT_CAP_USD = 10.0
 SNIPPET_TOKENS_PER_HIT = 200
 MOST_AT_ONCE = 8
 PROMPTS = "v1"
+USUAL_PASSAGE_TOKENS = 1000
+QUERY_FIELDS = ("limit", "people", "company", "location")
 
 
 class Hit(BaseModel):
@@ -51,61 +55,37 @@ class Page(BaseModel):
     error: str | None = None
 
 
-def search_many(
-    queries: Sequence[str],
-    *,
-    corpus: str | Path | None = None,
-    search: str | None = None,
-    limit: int = 10,
-    domains: Sequence[str] = (),
-    recency: Recency | None = None,
-    people: bool = False,
-    company: str | None = None,
-    location: str | None = None,
-    max_cost: float = DEFAULT_CAP_USD,
-) -> list[SearchResult]:
+class SearchOptions(TypedDict, total=False):
+    corpus: str | Path | None
+    search: str | None
+    domains: Sequence[str]
+    recency: Recency | None
+    limit: int
+    """Results for each query. 10 unless given."""
+    people: bool
+    company: str | None
+    location: str | None
+    max_cost: float
+    """For all the queries. $10 unless given."""
+
+
+def search_many(queries: Sequence[str], **options: Unpack[SearchOptions]) -> list[SearchResult]:
     """One result per query, in order. A query that failed has an `error`."""
     with entered() as control:
-        options = Options.checked(corpus=corpus, max_cost=max_cost, filters={"domains": domains, "recency": recency})
-        person = {"people": people or bool(company or location), "company": company, "location": location}
-        try:
-            wanted = [
-                Query.model_validate({"query": checked_question(text), "limit": limit} | person) for text in queries
-            ]
-        except ValidationError as error:
-            raise InputError.invalid("Bad option", error) from error
-        library = Library.open(options.corpus, choose_provider(search, options.corpus, True), options.filters)
-        if person["people"] and not (library.provider and library.provider.supports_people):
+        check_known(options, SearchOptions)
+        where = to_options({name: value for name, value in options.items() if name not in QUERY_FIELDS})
+        wanted = [_query(text, options) for text in ([queries] if isinstance(queries, str) else queries)]
+        library = Library.open(where.corpus, choose_provider(where.search, where.corpus, True), where.filters)
+        if any(query.people for query in wanted) and not (library.provider and library.provider.supports_people):
             raise InputError("A search for people needs --search perplexity or --search exa")
-        with _recorded("search", queries, max_cost) as account:
+        with _recorded("search", [query.query for query in wanted], where.max_cost) as account:
             slots = asyncio.Semaphore(MOST_AT_ONCE if library.provider else 1)
             return control.wait(gather([_search(library, account, query, slots) for query in wanted]))
 
 
-def search(
-    query: str,
-    *,
-    corpus: str | Path | None = None,
-    search: str | None = None,
-    limit: int = 10,
-    domains: Sequence[str] = (),
-    recency: Recency | None = None,
-    people: bool = False,
-    company: str | None = None,
-    location: str | None = None,
-) -> SearchResult:
+def search(query: str, **options: Unpack[SearchOptions]) -> SearchResult:
     """Search a corpus, the web or both. A failed search raises; it is never an empty result."""
-    [found] = search_many(
-        [query],
-        corpus=corpus,
-        search=search,
-        limit=limit,
-        domains=domains,
-        recency=recency,
-        people=people,
-        company=company,
-        location=location,
-    )
+    [found] = search_many([query], **options)
     if found.error:
         raise CallError(found.error)
     return found
@@ -117,7 +97,7 @@ def fetch_many(
     task: str | None = None,
     max_tokens: int | None = None,
     model: str | None = None,
-    max_cost: float = DEFAULT_CAP_USD,
+    max_cost: float | None = None,
     trusted: bool = True,
 ) -> list[Page]:
     """Read URLs or files. Pass `trusted=False` for sources that a model or a page chose: only public URLs are read."""
@@ -128,15 +108,21 @@ def fetch_many(
         if model and not task:
             raise InputError("A model picks passages for a task, so give a task too")
         reader = _Reader(task or "", max_tokens, model_named(model) if model and model != READER else None, trusted)
-        with _recorded("fetch", [str(source) for source in sources], max_cost) as account:
-            return control.wait(gather([reader.read(account, str(source)) for source in sources]))
+        names = as_list(sources)
+        with _recorded("fetch", names, max_cost) as account:
+            return control.wait(gather([reader.read(account, name) for name in names]))
 
 
 def fetch(
-    source: str | Path, *, task: str | None = None, max_tokens: int | None = None, model: str | None = None
+    source: str | Path,
+    *,
+    task: str | None = None,
+    max_tokens: int | None = None,
+    model: str | None = None,
+    max_cost: float | None = None,
 ) -> Page:
     """Read one URL or file. With a task, `passages` holds the parts that bear on it."""
-    [page] = fetch_many([source], task=task, max_tokens=max_tokens, model=model)
+    [page] = fetch_many([source], task=task, max_tokens=max_tokens, model=model, max_cost=max_cost)
     if page.error:
         raise CallError(page.error)
     return page
@@ -156,7 +142,7 @@ class _Reader:
             spans = []
             if self.task or self.max_tokens:
                 spans = await extract(
-                    account, page, self.task, self.max_tokens or 1000, model=self.model, prompts=PROMPTS
+                    account, page, self.task, self.max_tokens or USUAL_PASSAGE_TOKENS, model=self.model, prompts=PROMPTS
                 )
             return Page(url=source, title=page.title, text=page.text, passages=[page.text[a:b] for a, b in spans])
 
@@ -166,6 +152,15 @@ class _Reader:
         from spadework.pages.parse import parse_file
 
         return await asyncio.to_thread(parse_file, user_path(source))
+
+
+def _query(text: str, options: SearchOptions) -> Query:
+    fields = {name: value for name, value in options.items() if name in QUERY_FIELDS}
+    people = any(map(options.get, ("people", "company", "location")))
+    try:
+        return Query.model_validate(fields | {"query": checked_question(text), "people": people})
+    except ValidationError as error:
+        raise InputError.invalid("Bad option", error) from error
 
 
 async def _search(library: Library, account: Account, query: Query, slots: asyncio.Semaphore) -> SearchResult:
@@ -186,11 +181,11 @@ async def _search(library: Library, account: Account, query: Query, slots: async
 
 
 @contextmanager
-def _recorded(kind: str, subjects: Sequence[str], max_cost: float) -> Iterator[Account]:
+def _recorded(kind: str, subjects: Sequence[str], max_cost: float | None) -> Iterator[Account]:
     run_id = new_run_id()
     question = subjects[0] if len(subjects) == 1 else f"{len(subjects)} {'queries' if kind == 'search' else 'pages'}"
     start_run(kind, run_id, question=question, request="", run_id=run_id)
-    set_cap(run_id, to_nanos(max_cost))
+    set_cap(run_id, to_nanos(DEFAULT_CAP_USD if max_cost is None else max_cost))
     try:
         yield Account(run_id, (run_id,), tool=kind)
     except BaseException as error:

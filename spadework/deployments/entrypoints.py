@@ -10,12 +10,16 @@ from prefect.runtime import flow_run
 from prefect.states import Completed
 
 from spadework.agent.control import Control
-from spadework.api import jobs, research
+from spadework.api import evaluation, jobs, research
 from spadework.api.entry import controlled_by, entered
 from spadework.deployments.requeueing import note_attempt, requeue_dead_runs
-from spadework.errors import InputError
+from spadework.errors import CallError, InputError
+from spadework.evaluation.watching import Sighting
 from spadework.flows.jobs import work_on
 from spadework.jobs.result import JobResult
+from spadework.jobs.spec import RESEARCH_CONCURRENCY, SCREENING_CONCURRENCY
+from spadework.limits import DEFAULT_CAP_USD
+from spadework.orchestration.artifacts import publish_table
 from spadework.spending.money import format_usd
 
 
@@ -41,8 +45,8 @@ def ask(
         more_options: Any other option of `spadework.ask`.
     """
     with _attempt():
-        given = _fixed(model, search, corpus) | (more_options or {})
-        return research.ask(question, effort=effort, max_cost=max_cost, **given).model_dump(mode="json")
+        fields = _model(model) | _sources(search, corpus) | {"effort": effort, "max_cost": max_cost}
+        return research.ask(question, **_merged(fields, more_options)).model_dump(mode="json")
 
 
 @flow(name="spadework-bulk", persist_result=False)
@@ -54,8 +58,8 @@ def bulk(
     corpus: str | None = None,
     template: str | None = None,
     effort: str = "low",
-    max_cost: float = 10,
-    concurrency: int = 8,
+    max_cost: float = DEFAULT_CAP_USD,
+    concurrency: int = RESEARCH_CONCURRENCY,
     shards: int = 0,
     more_options: dict[str, Any] | None = None,
 ) -> State[Any]:
@@ -75,11 +79,9 @@ def bulk(
         more_options: Any other option of `spadework.bulk`, such as `schema`.
     """
     with _attempt() as tick:
-        given: dict[str, Any] = (
-            _fixed(model, search, corpus) | {"template": template, "effort": effort} | (more_options or {})
-        )
-        given |= {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
-        return _state(jobs.bulk(file, out=out, **given))
+        fields = _model(model) | _sources(search, corpus) | {"template": template, "effort": effort}
+        fields |= {"out": out, "max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
+        return _state(jobs.bulk(file, **_merged(fields, more_options)))
 
 
 @flow(name="spadework-screen", persist_result=False)
@@ -91,8 +93,8 @@ def screen(
     schema_file: str,
     text_column: str | None = None,
     url_column: str | None = None,
-    max_cost: float = 10,
-    concurrency: int = 32,
+    max_cost: float = DEFAULT_CAP_USD,
+    concurrency: int = SCREENING_CONCURRENCY,
     shards: int = 0,
     more_options: dict[str, Any] | None = None,
 ) -> State[Any]:
@@ -112,11 +114,40 @@ def screen(
         more_options: Any other option of `spadework.screen`.
     """
     with _attempt() as tick:
-        given: dict[str, Any] = (
-            _fixed(model) | {"text_column": text_column, "url_column": url_column} | (more_options or {})
-        )
-        given |= {"max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
-        return _state(jobs.screen(file, out=out, instruction=instruction, schema=schema_file, **given))
+        fields = _model(model) | {"instruction": instruction, "schema": schema_file}
+        fields |= {"text_column": text_column, "url_column": url_column}
+        fields |= {"out": out, "max_cost": max_cost, "concurrency": concurrency, "shards": shards, "since": tick}
+        return _state(jobs.screen(file, **_merged(fields, more_options)))
+
+
+@flow(name="spadework-watch", persist_result=False)
+def watch(
+    files: list[str],
+    search: str | None = None,
+    corpus: str | None = None,
+    effort: str = "low",
+    max_cost: float = DEFAULT_CAP_USD,
+    promote: bool = False,
+    more_options: dict[str, Any] | None = None,
+) -> list[Sighting]:
+    """Tune and test each new model that the providers list. The first run only records what exists.
+
+    Args:
+        files: The question sets.
+        search: perplexity, brave, tavily, exa, searxng or wikipedia. Give this, a corpus or both.
+        corpus: A folder of documents, or JSON Lines.
+        effort: The level to improve.
+        max_cost: The cap for this run, in USD.
+        promote: Let a model that passes the test become the level's new version.
+        more_options: Any other option of `spadework.watch`, such as `judge` or `vary`.
+    """
+    with _attempt():
+        fields = _sources(search, corpus) | {"effort": effort, "max_cost": max_cost, "promote": promote}
+        sightings = evaluation.watch(files, **_merged(fields, more_options))
+    publish_table("model-watch", [sighting.model_dump() for sighting in sightings])
+    if failed := [sighting.detail for sighting in sightings if sighting.outcome == "unreachable"]:
+        raise CallError(failed[0])
+    return sightings
 
 
 @flow(name="spadework-shard", persist_result=False)
@@ -141,13 +172,23 @@ def _attempt() -> Iterator[float]:
         yield flow_run.get_scheduled_start_time().timestamp()
 
 
-def _fixed(model: str, *places: str | None) -> dict[str, Any]:
-    """Nothing is left to whichever keys a worker happens to have."""
+def _model(model: str) -> dict[str, Any]:
+    """Like the sources, it is never left to whichever keys a worker happens to have."""
     if not model.strip():
         raise InputError("A deployment must name its model")
-    if places and not any(places):
+    return {"model": model}
+
+
+def _sources(search: str | None, corpus: str | None) -> dict[str, Any]:
+    if not (search or corpus):
         raise InputError("A deployment must name its search provider, a corpus or both")
-    return {"model": model} | dict(zip(("search", "corpus"), places, strict=False))
+    return {"search": search or None, "corpus": corpus or None}
+
+
+def _merged(fields: dict[str, Any], more_options: dict[str, Any] | None) -> dict[str, Any]:
+    if twice := fields.keys() & (more_options or {}).keys():
+        raise InputError(f"`more_options` cannot hold `{min(twice)}`: the deployment has its own parameter for that")
+    return fields | (more_options or {})
 
 
 def _state(result: JobResult) -> State[Any]:

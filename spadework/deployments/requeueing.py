@@ -1,7 +1,6 @@
 """Prefect leaves a run whose process died as crashed, or as running for ever. This schedules it again."""
 
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
@@ -12,10 +11,10 @@ from spadework.jobs.checkpoints import take
 from spadework.journal import journal
 from spadework.journal.owners import this_process
 from spadework.journal.results import save_result, saved_result
-from spadework.orchestration.runtime import client
+from spadework.orchestration.runtime import Notify, client
 from spadework.spending.recovery import recover
 
-FLOWS = ["spadework-ask", "spadework-bulk", "spadework-screen", "spadework-shard"]
+FLOWS = ["spadework-ask", "spadework-bulk", "spadework-screen", "spadework-shard", "spadework-watch"]
 MOST_ATTEMPTS = 5
 WITHIN = timedelta(days=7)
 START_UP_S = 120
@@ -30,7 +29,7 @@ def note_attempt(flow_run_id: str) -> None:
     save_result(_key(flow_run_id), "", str(time.time()))
 
 
-def requeue_dead_runs(notify: Callable[[str], None]) -> int:
+def requeue_dead_runs(notify: Notify) -> int:
     recover()
     wanted = {
         "state": {"type": {"any_": [StateType.CRASHED, StateType.RUNNING]}},

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from pydantic import ValidationError
+from tzlocal import get_localzone_name
 
 from spadework.agent.planning import make_plan, screening_model
 from spadework.api import jobs
-from spadework.api.research import ResearchOptions, to_options
+from spadework.api.options import ResearchOptions, part, to_options
 from spadework.errors import InputError, SpadeworkError
 from spadework.keys import digest
 from spadework.orchestration.loading import load_prefect
@@ -21,6 +23,8 @@ from spadework.orchestration.runtime import TAG, Notify, client, uses_private_se
 from spadework.orchestration.server import ensure_server
 
 POLL_S = 2
+CRON_FIELDS = 5
+"""Prefect reads a sixth as seconds, which Quartz and Spring put first: their "0 0 6 * * *" would fire every second."""
 
 
 def serve_schedule(
@@ -29,9 +33,8 @@ def serve_schedule(
     """Checks the job as a dry run would, and then runs until it is interrupted."""
     if options.pop("dry_run", False) or options.pop("fresh", False):
         raise InputError("A schedule takes neither --dry-run nor --fresh: each tick researches afresh")
-    options = _pinned(kind, options)
+    when, options = _schedule(cron, timezone), _pinned(kind, options)
     (jobs.bulk if kind == "bulk" else jobs.screen)(file, dry_run=True, **options)
-    when = _schedule(cron, timezone)
     if private := uses_private_server():
         os.environ.update(ensure_server(notify).variables)  # For the process of each run.
     from prefect.runner import Runner
@@ -62,18 +65,17 @@ def _pinned(kind: str, options: dict[str, Any]) -> dict[str, Any]:
     """The model and search provider are fixed now, so that a key set or lost later changes neither."""
     if kind == "screen":
         return options | {"model": screening_model(options.get("model"))}
-    plan = make_plan(to_options({name: options[name] for name in options.keys() & ResearchOptions.__annotations__}))
+    plan = make_plan(to_options(part(options, ResearchOptions)))
     overrides = options.get("overrides", {}) | {"small_models": plan.level.small_models}
     fixed = {"model": plan.model, "search": plan.search, "overrides": overrides}
     return {"effort": plan.effort.partition("@")[0]} | options | fixed
 
 
 def _schedule(cron: str, timezone: str | None) -> Any:
-    from tzlocal import get_localzone_name
-
+    if len(cron.split()) > CRON_FIELDS:
+        raise InputError(f'--cron takes five fields (minute, hour, day, month, weekday) and no seconds, not "{cron}"')
     load_prefect()
     from prefect.client.schemas.schedules import CronSchedule
-    from pydantic import ValidationError
 
     try:
         return CronSchedule(cron=cron, timezone=timezone or get_localzone_name())

@@ -6,7 +6,7 @@ from pathlib import Path
 from spadework.agent.run import WITHHELD
 from spadework.errors import InputError
 from spadework.evaluation import wandr
-from spadework.evaluation.questions import Question
+from spadework.evaluation.questions import Question, check_gradable
 from spadework.evaluation.scoring import Case
 from spadework.spending.money import to_usd
 from spadework.tables import check_output, write_table
@@ -20,11 +20,9 @@ def check_exports(out: Path | None, folder: Path | None, questions: Sequence[Que
         if out.exists() and any(out.samefile(file) for file in inputs):
             raise InputError(f"{out} is a question file: name another file for the output")
         check_output(out, None)
-    names = [wandr.file_name(question, 0).casefold() for question in questions if question.key]
     if not folder:
-        if ungradable := next((question for question in questions if not question.gradable), None):
-            raise InputError(f"Question {ungradable.id} has no gold `rows`: add them, or export it with --wandr")
-        return
+        return check_gradable(questions, "add them, or export it with --wandr")
+    names = [wandr.file_name(question, 0).casefold() for question in questions if question.key]
     if not names or len(set(names)) < len(names):
         raise InputError("--wandr needs wide questions, each with a `key` and an `id` of its own")
     try:

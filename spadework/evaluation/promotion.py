@@ -12,10 +12,14 @@ from filelock import FileLock
 from pydantic import BaseModel
 from ruamel.yaml import YAML
 
+from spadework.agent.planning import make_plan
 from spadework.errors import InputError
 from spadework.evaluation.gate import Decision
+from spadework.evaluation.question_sets import load_questions
+from spadework.evaluation.questions import Question, questions_digest
 from spadework.evaluation.records import Sweep, write_text
 from spadework.evaluation.results import Scored
+from spadework.evaluation.tuning import split
 from spadework.levels.profiles import UNVERSIONED, releases, resolve, user_folder
 from spadework.settings import TEXT_ENCODING, settings
 
@@ -45,6 +49,18 @@ def check_promotable(effort: str, model: str) -> None:
             f"The `model` setting replaces every level's model with {settings().model}, so {model} would never run. "
             "Unset it, and name that model in a level file instead"
         )
+
+
+def held_out_questions(sweep: Sweep) -> list[Question]:
+    """Those on which to test the sweep's pick, if all is still as the sweep found it."""
+    setup, questions = sweep.setup, load_questions(sweep.setup.source)
+    if sweep.fields is None:
+        raise InputError(f"In sweep {sweep.sweep_id}, no setting beat {setup.effort} at its cost or less")
+    if questions_digest(questions) != setup.questions_digest:
+        raise InputError(f"The questions have changed since sweep {sweep.sweep_id}; tune again")
+    if (model := make_plan(setup.options).model) != setup.incumbent_model:
+        raise InputError(f"{setup.effort} now runs {model}, not {setup.incumbent_model} as in the sweep; tune again")
+    return split(questions)[1]
 
 
 def add_version(sweep: Sweep, promotion: Promotion, incumbent: list[Scored], candidate: list[Scored]) -> Promotion:

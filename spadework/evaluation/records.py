@@ -12,12 +12,12 @@ from spadework.agent.planning import make_plan
 from spadework.errors import InputError, StorageError
 from spadework.evaluation.gate import Comparison, compare
 from spadework.evaluation.grading import Grading
-from spadework.evaluation.questions import Question, Source, load_questions
+from spadework.evaluation.question_sets import Source, load_questions
+from spadework.evaluation.questions import questions_digest
 from spadework.evaluation.results import Scored, by_question
 from spadework.evaluation.statistics import share_interval
 from spadework.evaluation.sweep import Settings, Trial, Vary
 from spadework.evaluation.tuning import Tuner, candidate_fields, split
-from spadework.keys import digest
 from spadework.settings import home
 from spadework.spending.money import to_usd
 from spadework.tables.writing import replacing
@@ -76,10 +76,6 @@ class Setup(BaseModel):
         tuning, _ = split(load_questions(self.source))
         return Tuner(self.options, candidate_fields(make_plan(self.options).level, model), tuning, vary)
 
-    def check_incumbent(self) -> None:
-        if (model := make_plan(self.options).model) != self.incumbent_model:
-            raise InputError(f"{self.effort} now runs {model}, not {self.incumbent_model} as in the sweep; tune again")
-
     @property
     def effort(self) -> str:
         return str(self.options.effort)
@@ -125,6 +121,10 @@ class Sweep(BaseModel):
             capped=tuner.capped,
         )
 
+    @property
+    def trials_best_first(self) -> list[Point]:
+        return sorted(self.trials, key=lambda point: (point != self.best, -point.questions, -point.score))
+
     def save(self) -> None:
         write_text(sweeps_folder() / f"{self.sweep_id}.json", self.model_dump_json(indent=2))
 
@@ -145,10 +145,6 @@ def load_sweep(sweep_id: str | None) -> Sweep:
         return Sweep.model_validate_json(path.read_bytes())
     except ValidationError as error:
         raise InputError.invalid(str(path), error) from error
-
-
-def questions_digest(questions: Sequence[Question]) -> str:
-    return digest(sorted(digest(one.suite, one.prompt, one.answers, repr(one.rows)) for one in questions))
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,12 +1,16 @@
 """A sweep as one HTML page. Chart positions are in percent."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from spadework.errors import InputError
 from spadework.evaluation.records import Point, Sweep
 from spadework.evaluation.tuning import described
 from spadework.reports.charts import round_ticks
 from spadework.reports.page import render
+from spadework.settings import user_path
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +19,18 @@ class Dot:
     label: str
     x: float
     kind: str = "finished"
+
+
+def checked_report_path(out: str | Path) -> str:
+    """Refuses a report that could not be written, while nothing has been spent on it."""
+    path = user_path(out).resolve()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"{out}: the report's name must end in .html")
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}") from error
+    return str(path)
 
 
 def frontier(points: Sequence[Point]) -> list[Point]:
@@ -35,8 +51,7 @@ def tune_report(sweep: Sweep) -> str:
     def kind_of(point: Point) -> str:
         return "best" if point == sweep.best else "finished" if point.questions == sweep.best.questions else "dropped"
 
-    ordered = sorted(sweep.trials, key=lambda point: (point != sweep.best, -point.questions, -point.score))
-    trials = [dot(point, kind_of(point)) for point in ordered]
+    trials = [dot(point, kind_of(point)) for point in sweep.trials_best_first]
     finishers = [sweep.incumbent, *(one.point for one in trials if one.kind != "dropped")]
     slot = 100 / len(sweep.step_curve)
     steps = [

@@ -7,7 +7,7 @@ from spadework.agent.planning import make_plan
 from spadework.errors import InputError, OverBudget
 from spadework.evaluation.diagnosis import Finding, diagnose, remedy
 from spadework.evaluation.gate import FEWEST_QUESTIONS, decide, excess_cost
-from spadework.evaluation.questions import Question
+from spadework.evaluation.questions import Question, check_gradable
 from spadework.evaluation.results import Scored
 from spadework.evaluation.sweep import Measure, Settings, Trial, Vary, changes, grid, race, ranked
 from spadework.levels.level import Level
@@ -22,8 +22,7 @@ Evaluate = Callable[[Options, Sequence[Question]], list[Scored]]
 
 def split(questions: Sequence[Question]) -> tuple[list[Question], list[Question]]:
     """The tuning and the test questions, once each, in an order that mixes the suites."""
-    if ungradable := [question for question in questions if not question.gradable]:
-        raise InputError(f"Question {ungradable[0].id} of {ungradable[0].suite} has no gold `rows` to compare on")
+    check_gradable(questions)
     unique = {(question.fingerprint, question.suite): question for question in questions}
     mixed = [unique[key] for key in sorted(unique)]
     tuning, test = ([question for question in mixed if question.held_out == side] for side in (False, True))

@@ -2,6 +2,8 @@
 
 import asyncio
 import shutil
+import subprocess
+import sys
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,15 +12,24 @@ import pytest
 from prefect.client.schemas.schedules import IntervalSchedule
 
 import spadework
+from spadework.cli import run
+from spadework.deployments import entrypoints
 from spadework.errors import InputError
 from spadework.journal import journal
-from spadework.orchestration.runtime import client
+from spadework.orchestration.runtime import client, run_flow
 from spadework.orchestration.server import ensure_server, stop_server
 from tests.jobs.firms import SCREEN, firms, number_in, read_firm, read_output, screen, write_input
 from tests.support.command import CORPUS, ROOT, start, wait_for
-from tests.support.command import spadework as command
 from tests.support.model_server import LOCAL, model_server, search_then_quote
 from tests.support.workers import deploy, flow_processes, kill_tree, worker
+
+WITH_SECONDS = """
+from spadework import cli
+from spadework.deployments import scheduling
+
+scheduling.CRON_FIELDS = 6  # A tick a minute would make the test wait.
+cli.main()
+"""
 
 
 @pytest.fixture
@@ -82,7 +93,8 @@ def test_the_schedule_service_fires_on_its_cron_and_requeues_a_run_that_died(con
     write_input([{"question": f"What is the {name} Canal?"} for name in ("Suez", "Kiel")])
     job = ["bulk", "in.csv", "--corpus", CORPUS, "--out", "out.csv", "--concurrency", 1, "--tag", "weekly"]
     with Path("service.log").open("w") as log:
-        service = start("schedule", "--cron", "* * * * * */15", "--now", *job, stdout=log, stderr=log)
+        arguments = map(str, ["schedule", "--cron", "* * * * * */15", "--now", *job])
+        service = subprocess.Popen([sys.executable, "-c", WITH_SECONDS, *arguments], stdout=log, stderr=log)
     request.addfinalizer(lambda: kill_tree(service))
     wait_for(lambda: script.stalled, service)
     for running in flow_processes(service):
@@ -95,12 +107,29 @@ def test_the_schedule_service_fires_on_its_cron_and_requeues_a_run_that_died(con
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["--cron", "often", *SCREEN], "cron"), (["--cron", "0 6 * * *", *SCREEN, "--text-column", "x"], "no column")],
+    [
+        (["--cron", "often", *SCREEN], "cron"),
+        (["--cron", "0 0 6 * * *", *SCREEN], "five fields"),
+        (["--cron", "0 6 * * *", *SCREEN, "--text-column", "x"], "no column"),
+    ],
 )
-def test_a_bad_schedule_is_refused_at_once(model, arguments, message):
+def test_a_bad_schedule_is_refused_at_once(model, arguments, message, capsys):
     model(read_firm)
     write_input(firms([1]))
-    assert message in command("schedule", *arguments, status=2).stderr
+    assert run(["schedule", *map(str, arguments)]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ({}, "must name its search provider"),
+        ({"corpus": "c", "more_options": {"max_cost": 99}}, "cannot hold `max_cost`"),
+    ],
+)
+def test_a_deployment_leaves_nothing_to_chance(prefect_server, form, message):
+    with pytest.raises(InputError, match=message):
+        run_flow(entrypoints.watch, {"files": ["set.jsonl"]} | form, name="tick")
 
 
 def test_workers_with_their_own_homes_finish_one_job_while_one_is_killed(postgres, own_server, configure, servers):

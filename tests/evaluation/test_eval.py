@@ -119,7 +119,16 @@ def test_wandr_gets_no_row_that_would_void_a_submission(tmp_path):
 
 def test_bad_options_are_refused_before_any_call(model):
     server, file = model(lambda prompt: "1869"), write_set(["a?"])
-    for options in ({"out": file}, {"grader": "vibes"}, {"repeats": 0}, {"max_cost": -1}, {"judge": "builtin/reader"}):
+    for options in (
+        {"out": file},
+        {"grader": "vibes"},
+        {"repeats": 0},
+        {"max_cost": -1},
+        {"judge": "builtin/reader"},
+        {"concurrency": 0},
+        {"sampel": 1},
+        {"out": "~no-such-user/out.csv"},
+    ):
         with pytest.raises(InputError):
             evaluate(file, max_steps=0, **options)
     assert server.requests == 0

@@ -7,10 +7,10 @@ from aiohttp import web
 import spadework
 from spadework.api.evaluation import promote, rollback, tune, watch
 from spadework.cli import run
+from spadework.deployments import entrypoints
 from spadework.errors import InputError, OverBudget
 from spadework.evaluation.diagnosis import Cause, Finding, findings_of, remedy
 from spadework.evaluation.records import load_sweep
-from spadework.flows.watch import model_watch
 from spadework.levels.profiles import resolve
 from spadework.orchestration.runtime import run_flow
 from tests.evaluation.sets import half, write_set
@@ -59,7 +59,13 @@ def outcomes(sightings):
 
 def test_a_new_model_regresses_is_adjusted_wins_and_is_promoted(provider, home, configure, capsys):
     def tick(**options):
-        return outcomes(run_flow(model_watch, {"files": ["set.jsonl"]} | OPTIONS | options, name="tick"))
+        form = {
+            "files": ["set.jsonl"],
+            "more_options": {"vary": OPTIONS["vary"]},
+            "effort": "desk",
+            "corpus": str(CORPUS),
+        }
+        return outcomes(run_flow(entrypoints.watch, form | options, name="tick"))
 
     def asked(effort):
         answer = spadework.ask(TEST[0], effort=effort, corpus=CORPUS)

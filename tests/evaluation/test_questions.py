@@ -4,7 +4,8 @@ import random
 import pytest
 
 from spadework.errors import InputError
-from spadework.evaluation.questions import Format, Question, Source, load_questions
+from spadework.evaluation.question_sets import Source, load_questions
+from spadework.evaluation.questions import Format, Question
 from spadework.evaluation.tuning import split
 from tests.evaluation.sets import browsecomp
 
