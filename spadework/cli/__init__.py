@@ -1,41 +1,18 @@
 """The `spadework` command. Commands parse and print; they import the engine only when they run."""
 
 import gc
-import importlib
 import os
-import pkgutil
 import signal
 import sys
 import threading
 from contextlib import suppress
-from itertools import product
 from typing import NoReturn
 
-import typer
+from spadework.cli.app import build_app
 
-from spadework.cli import commands
-
-PANELS = ("Research", "Jobs", "Runs and costs", "Evaluation", "Services", "Set-up")
 FLUSH_TIMEOUT_S = 5
 START_UP_S = 3
 YOUNG_OBJECTS_PER_COLLECTION = 5000
-
-
-def build_app() -> typer.Typer:
-    """Each module in `commands/` lists its functions in `COMMANDS`, by help panel."""
-    app = typer.Typer(
-        help="A research agent with checked citations and a budget it cannot exceed.",
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-    )
-    names = [f"{commands.__name__}.{found.name}" for found in pkgutil.iter_modules(commands.__path__)]
-    for panel, module in product(PANELS, map(importlib.import_module, names)):
-        for function in module.COMMANDS.get(panel, ()):
-            name = function.__name__.rstrip("_")
-            context = getattr(module, "CONTEXT", {}).get(name)
-            app.command(name, rich_help_panel=panel, context_settings=context)(function)
-    return app
 
 
 def main() -> NoReturn:

@@ -44,8 +44,8 @@ def print_notes(result: Evaluation) -> None:
 
 def print_sweep(sweep: Sweep) -> None:
     columns = ("Settings", "Questions", "Score", "Cost per question")
-    trials = sorted(sweep.trials, key=lambda point: (point != sweep.best, -point.questions, -point.score))
-    rows = [_point(sweep.setup.effort, sweep.incumbent), *(_point(described(one.settings), one) for one in trials)]
+    rows = [_point(sweep.setup.effort, sweep.incumbent)]
+    rows += [_point(described(trial.settings), trial) for trial in sweep.trials_best_first]
     show_table(columns, rows, right=columns[1:])
     show(f"\nSpent {format_usd(sweep.spent_usd)}. Report: {sweep.report}")
     if sweep.capped:

@@ -1,46 +1,11 @@
-"""A job in the terminal: its progress bar, then its summary."""
+"""A job's summary in the terminal."""
 
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from spadework.agent.control import Control
-from spadework.api.entry import controlled_by
-from spadework.cli.terminal import console, say, show, show_json
+from spadework.cli.terminal import say, show, show_json
 from spadework.jobs.result import JobResult
-from spadework.jobs.shift import JobProgress
 from spadework.reports.formats import duration
 from spadework.spending.money import format_usd
-
-LOG_EVERY_S = 10
-
-
-@contextmanager
-def job_progress() -> Iterator[Callable[[JobProgress], None]]:
-    """A bar in a terminal, and elsewhere a line now and then."""
-    from rich.progress import BarColumn, Progress, TextColumn
-
-    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
-    bar = Progress(*columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty())
-    task, said_at = bar.add_task("Starting", total=None), time.monotonic()
-
-    def on_progress(now: JobProgress) -> None:
-        nonlocal said_at
-        left = f", {duration(now.left_s)} left" if now.left_s else ""
-        line = f"{now.done:,} of {now.total:,} rows, {now.failed:,} failed, {format_usd(now.spent_usd)}{left}"
-        bar.update(task, total=now.total, completed=now.done, description=line)
-        if bar.disable and time.monotonic() - said_at > LOG_EVERY_S:
-            said_at = time.monotonic()
-            say(line)
-
-    with bar, controlled_by(Control(notify=lambda message: say(message, "dim"))):
-        try:
-            yield on_progress
-        except KeyboardInterrupt:
-            say("Interrupted. Repeat the command to resume.")
-            raise
 
 
 def print_job(result: JobResult, *, as_json: bool) -> int:

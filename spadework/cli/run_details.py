@@ -25,7 +25,7 @@ def print_details(details: RunDetails, *, as_json: bool) -> None:
     show(f"{run.kind} {run.run_id}: {run.status}, {describe_spend(details.total)}. {when}")
     if run.error:
         show(run.error, "red")
-    if run.status in ("interrupted", "failed") and run.kind not in ("search", "fetch"):
+    if run.status in ("interrupted", "incomplete", "failed") and run.kind in ("ask", "bulk", "screen"):
         show(f"`spadework resume {run.job_id or run.run_id}` continues it.", "yellow")
     if details.answer:
         show()

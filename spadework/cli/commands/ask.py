@@ -1,41 +1,31 @@
 """`ask`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from spadework.cli import options
 
 
+@options.takes(options.Level, options.Research)
 def ask(
     question: Annotated[str, Argument(help="What to find out.")],
-    effort: options.Effort = None,
-    model: options.Model = None,
-    corpus: options.Corpus = None,
-    search: options.Search = None,
-    schema: options.Schema = None,
-    max_cost: options.MaxCost = None,
-    max_steps: options.MaxSteps = None,
-    max_tool_calls: options.MaxToolCalls = None,
-    max_minutes: options.MaxMinutes = None,
-    reasoning: options.Reasoning = None,
-    instructions: options.Instructions = None,
-    domains: options.Domains = None,
-    recency: options.Recency = None,
-    overrides: options.Overrides = None,
+    max_cost: Annotated[
+        float | None, Option(help="The cap, which is never exceeded. Default: the level's.", metavar="USD")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="Write the run's table here: csv, tsv, jsonl, parquet or xlsx.", metavar="FILE")
+    ] = None,
     tags: options.Tags = None,
-    out: Annotated[Path | None, Option(help="Write the run's table here: csv, tsv, jsonl, parquet or xlsx.")] = None,
     as_json: options.Json = False,
+    **given: Any,
 ) -> None:
     """Research a question, and answer with checked citations."""
-    given = options.research_options(locals())
     from spadework.api import research
-    from spadework.cli.answers import print_answer, progress
+    from spadework.cli.answers import print_answer
+    from spadework.cli.progress import run_progress
 
-    with progress():
+    with run_progress():
         answer = research.ask(question, max_cost=max_cost, out=out, tags=tags or (), **given)
     print_answer(answer, as_json=as_json)
-
-
-COMMANDS = {"Research": [ask]}

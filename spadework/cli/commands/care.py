@@ -46,6 +46,3 @@ def prune(
         show(f"Nothing to free that is older than {older_than}.")
     for note in pruned.notes:
         show(note, "yellow")
-
-
-COMMANDS = {"Set-up": [doctor, prune]}

@@ -68,6 +68,3 @@ def skills(as_json: options.Json = False) -> None:
 
 def _text(value: object) -> str:
     return ", ".join(value) if isinstance(value, tuple) else str(value)
-
-
-COMMANDS = {"Set-up": [levels, skills]}

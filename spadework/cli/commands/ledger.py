@@ -15,7 +15,9 @@ USUAL_DIMENSIONS = ("day", "level", "model")
 
 def runs(
     limit: Annotated[int, Option(help="How many, newest first.")] = 20,
-    status: Annotated[str | None, Option(help="running, completed, interrupted, failed or cancelled.")] = None,
+    status: Annotated[
+        str | None, Option(help="running, completed, interrupted, incomplete, failed or cancelled.")
+    ] = None,
     job: Annotated[str | None, Option(help="List this job's rows.", metavar="RUN")] = None,
     tags: TagFilter = None,
     as_json: options.Json = False,
@@ -80,6 +82,3 @@ def _write(path: Path, page: str) -> None:
 
     write_page(path, page)
     say(f"Wrote {path}")
-
-
-COMMANDS = {"Runs and costs": [runs, show, costs, sql]}

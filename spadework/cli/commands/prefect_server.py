@@ -37,6 +37,3 @@ def stop() -> None:
     from spadework.orchestration.server import stop_server
 
     show("Stopped the Prefect server." if stop_server() else "No private Prefect server is running.")
-
-
-COMMANDS = {"Services": [ui, stop]}

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from spadework.cli import options
 from spadework.cli.terminal import say, show, show_json
+from spadework.limits import DEFAULT_CAP_USD
 
 
 def search(
@@ -20,7 +21,7 @@ def search(
     people: Annotated[bool, Option("--people", help="Search for people.")] = False,
     company: Annotated[str | None, Option(help="People at this company.")] = None,
     location: Annotated[str | None, Option(help="People in this place.")] = None,
-    max_cost: Annotated[float, Option(help="The cap for all the queries.", metavar="USD")] = 10,
+    max_cost: Annotated[float, Option(help="The cap for all the queries.", metavar="USD")] = DEFAULT_CAP_USD,
     as_json: options.Json = False,
 ) -> None:
     """Search a corpus or the web, and show the sentences that match."""
@@ -60,12 +61,13 @@ def fetch(
     task: Annotated[str | None, Option(help="Show only the passages that bear on this.")] = None,
     max_tokens: Annotated[int | None, Option(help="For each page's passages. Default with --task: 1,000.")] = None,
     model: Annotated[str | None, Option(help="A model to pick from the ranker's passages.")] = None,
+    max_cost: Annotated[float, Option(help="The cap for that model's calls.", metavar="USD")] = DEFAULT_CAP_USD,
     as_json: options.Json = False,
 ) -> None:
     """Read pages or files: HTML, PDF, text or JSON."""
     from spadework.api.retrieval import fetch_many
 
-    pages = fetch_many(sources, task=task, max_tokens=max_tokens, model=model)
+    pages = fetch_many(sources, task=task, max_tokens=max_tokens, model=model, max_cost=max_cost)
     for page in pages:
         if as_json:
             show_json(page.model_dump())
@@ -90,6 +92,3 @@ def _lines(path: Path) -> list[str]:
     if not lines:
         raise InputError(f"{path} holds no queries")
     return lines
-
-
-COMMANDS = {"Research": [search, fetch]}
