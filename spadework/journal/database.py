@@ -42,8 +42,7 @@ class Journal:
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         with self._lock:
             try:
-                cursor = self._cursor(sql, parameters)
-                return cursor.fetchall() if cursor.description else []
+                return self._rows(sql, parameters)
             except self._errors as error:
                 raise self._failure(error) from error
 
@@ -77,8 +76,8 @@ class Journal:
             finally:
                 self._in_transaction = False
 
-    def _cursor(self, sql: str, parameters: Sequence[object]) -> Any:
-        return self._connection.execute(sql, parameters)
+    def _rows(self, sql: str, parameters: Sequence[object]) -> list[tuple[Any, ...]]:
+        return self._connection.execute(sql, parameters).fetchall()  # type: ignore[no-any-return]
 
     def _many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._connection.executemany(sql, rows)
@@ -130,40 +129,6 @@ class SqliteJournal(Journal):
         self._migrate()
 
 
-class PostgresJournal(Journal):
-    shared = True
-    name = "PostgreSQL at SPADEWORK_DATABASE_URL"
-    _begin = "BEGIN; SELECT pg_advisory_xact_lock(7382910465)"
-    _has_meta = "SELECT to_regclass('spadework.meta')"
-
-    def __init__(self, url: str) -> None:
-        super().__init__()
-        try:
-            import psycopg
-        except ImportError as error:
-            raise InputError("SPADEWORK_DATABASE_URL needs the `postgres` extra; install Spadework with it") from error
-        self._errors = psycopg.Error
-        self._url = url
-        self._connection = None
-        with self.transaction():
-            self.execute("CREATE SCHEMA IF NOT EXISTS spadework")
-        self._migrate()
-
-    def _cursor(self, sql: str, parameters: Sequence[object]) -> Any:
-        if self._connection is None or (self._connection.closed and not self._in_transaction):
-            import psycopg
-
-            self._connection = psycopg.connect(self._url, autocommit=True, connect_timeout=10)
-            # A machine that dies inside a transaction must not keep the others waiting for the lock.
-            self._connection.execute("SET search_path = spadework; SET idle_in_transaction_session_timeout = '60s'")
-        if not parameters:
-            return self._connection.execute(sql, prepare=False)
-        return self._connection.execute(_with_percent_marks(sql), _without_nuls(parameters))
-
-    def _many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._connection.cursor().executemany(_with_percent_marks(sql), map(_without_nuls, rows))
-
-
 _opening = threading.Lock()
 
 
@@ -195,12 +160,10 @@ def migrations() -> list[Path]:
 
 @cache
 def _open(place: str | Path) -> Journal:
-    return SqliteJournal(place / "journal.sqlite") if isinstance(place, Path) else PostgresJournal(place)
-
-
-def _with_percent_marks(sql: str) -> str:
-    return sql.replace("%", "%%").replace("?", "%s")
-
-
-def _without_nuls(parameters: Sequence[object]) -> list[object]:
-    return [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in parameters]
+    if isinstance(place, Path):
+        return SqliteJournal(place / "journal.sqlite")
+    try:
+        from spadework.journal.postgres import PostgresJournal
+    except ImportError as error:
+        raise InputError("SPADEWORK_DATABASE_URL needs the `postgres` extra; install Spadework with it") from error
+    return PostgresJournal(place)

@@ -1,21 +1,32 @@
 """A fresh PostgreSQL database, on the server that `TEST_DATABASE_URL` names. `.ci/run` starts one."""
 
 import os
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
+
+
+@contextmanager
+def new_database(server_url):
+    import psycopg
+
+    name = f"spadework_{uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        try:
+            yield f"{server_url.rpartition('/')[0]}/{name}"
+        finally:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture
 def postgres(configure):
     if not (url := os.environ.get("TEST_DATABASE_URL")):
         pytest.skip("TEST_DATABASE_URL is not set")
-    import psycopg
-
-    name = f"test_{uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    configure(SPADEWORK_DATABASE_URL=f"{url.rpartition('/')[0]}/{name}")
+    with new_database(url) as own_url:
+        configure(SPADEWORK_DATABASE_URL=own_url)
+        yield
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
