@@ -26,7 +26,7 @@ from spadework.keys import digest
 from spadework.ledger import keep_folding
 from spadework.levels.level import MOST_USD
 from spadework.limits import DEFAULT_CAP_USD
-from spadework.orchestration.runtime import run_flow
+from spadework.orchestration.runtime import mark_crashed, run_flow
 from spadework.spending.budget import Account, set_cap, spent_nanos
 from spadework.spending.money import format_usd, to_nanos, to_usd
 
@@ -133,6 +133,8 @@ def open_bench(kind: str, title: str, identity: object, terms: Terms, control: C
         set_cap(bench.run_id, to_nanos(cap_usd))
         if record.resumes:
             control.notify(f"Resuming. The cap counts the {format_usd(bench.spent_usd)} spent so far")
+            if record.flow_run_id:
+                mark_crashed(record.flow_run_id)
         with keep_folding():
             yield bench
     except BaseException as error:

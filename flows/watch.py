@@ -1,5 +1,6 @@
 """The model watch: notice a new model, tune it against a level, and test it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spadework.agent.control import Control
@@ -34,7 +35,11 @@ class Watch:
         providers, name = watching.configured_providers(), self._setup().effort.partition("@")[0]
         key = f"{name}-{digest(sorted(self.source.files))[:12]}"
         with watching.watching(key) as seen, open_bench("watch", f"Watch {name}", key, terms, control) as bench:
-            sightings = [sighting for provider in providers for sighting in self._look(provider, seen, bench)]
+            sightings = []
+            for provider in providers:
+                for sighting in self._look(provider, seen, bench):
+                    control.notify(f"{sighting.subject}: {sighting.outcome}. {sighting.detail}")
+                    sightings.append(sighting)
             bench.unfinished = False  # Every run has its own cap. Only one that died is resumed.
         return sightings
 
@@ -42,20 +47,20 @@ class Watch:
         """Made afresh for each model, since a promotion changes the incumbent."""
         return Setup.checked(self.source, self.options, self.grader, self.judge)
 
-    def _look(self, provider: str, seen: Seen, bench: Bench) -> list[Sighting]:
+    def _look(self, provider: str, seen: Seen, bench: Bench) -> Iterator[Sighting]:
         try:
             listed = bench.control.wait(watching.list_models(provider))
         except CallError as error:
-            return [Sighting(subject=provider, outcome="unreachable", detail=str(error))]
+            yield Sighting(subject=provider, outcome="unreachable", detail=str(error))
+            return
         if provider not in seen.models:
             seen.add(provider, listed)
-            return [Sighting(subject=provider, outcome="recorded", detail=f"{len(listed)} listed")]
-        sightings = []
+            yield Sighting(subject=provider, outcome="recorded", detail=f"{len(listed)} listed")
         for model in sorted(set(listed) - set(seen.models[provider])):
-            sightings.append(self._consider(model, bench))
-            if sightings[-1].outcome in SETTLED:
+            sighting = self._consider(model, bench)
+            if sighting.outcome in SETTLED:
                 seen.add(provider, [model])
-        return sightings
+            yield sighting
 
     def _consider(self, model: str, bench: Bench) -> Sighting:
         try:

@@ -20,6 +20,7 @@ from spadework.jobs.result import JobResult
 from spadework.jobs.spec import RESEARCH_CONCURRENCY, SCREENING_CONCURRENCY
 from spadework.limits import DEFAULT_CAP_USD
 from spadework.orchestration.artifacts import publish_table
+from spadework.orchestration.runtime import log
 from spadework.spending.money import format_usd
 
 
@@ -168,7 +169,7 @@ def requeue() -> int:
 def _attempt() -> Iterator[float]:
     """Yields the time for which the run was first scheduled, which its retries share."""
     note_attempt(flow_run.get_id() or "")
-    with controlled_by(Control(notify=get_run_logger().info)):
+    with controlled_by(Control(notify=log)):  # Prefect's own logger is silenced inside Spadework's subflows.
         yield flow_run.get_scheduled_start_time().timestamp()
 
 

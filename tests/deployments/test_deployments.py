@@ -81,6 +81,7 @@ def test_a_scheduled_run_fires_is_killed_resumes_and_the_next_tick_is_fresh(own_
         prefect.create_flow_run_from_deployment(requeue.id)
         wait_for(lambda: jobs() == [("completed", 1)], process)
         assert model.requests == 7 and [row["status"] for row in read_output("openings.csv")] == ["ok"] * 3
+        wait_for(lambda: "Resuming job" in prefect.request("POST", "/logs/filter", json={}).text, process)
         tick_soon()
         wait_for(lambda: jobs() == [("completed", 1), ("completed", 0)], process)
     assert model.requests == 13

@@ -3,16 +3,22 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
+from prefect.states import Running
 
 import spadework
+from spadework.agent.control import Control
+from spadework.api.entry import controlled_by
 from spadework.api.evaluation import promote, rollback, tune, watch
 from spadework.cli import run
 from spadework.deployments import entrypoints
 from spadework.errors import InputError, OverBudget
 from spadework.evaluation.diagnosis import Cause, Finding, findings_of, remedy
 from spadework.evaluation.records import load_sweep
+from spadework.flows.bench import Terms, open_bench
+from spadework.flows.evaluation import tune_flow
+from spadework.journal.runs import update_run
 from spadework.levels.profiles import resolve
-from spadework.orchestration.runtime import run_flow
+from spadework.orchestration.runtime import client, run_flow
 from tests.evaluation.sets import half, write_set
 from tests.support.command import CORPUS
 from tests.support.model_server import Say, Use
@@ -118,12 +124,25 @@ def test_a_new_model_regresses_is_adjusted_wins_and_is_promoted(provider, home, 
 
 
 def test_each_provider_is_first_recorded_and_an_unpriced_model_waits(provider, configure):
-    assert outcomes(watch("set.jsonl", **OPTIONS)) == {"local": "recorded"}
+    said = []
+    with controlled_by(Control(notify=said.append)):
+        assert outcomes(watch("set.jsonl", **OPTIONS)) == {"local": "recorded"}
+    assert said == ["local: recorded. 1 listed"]
     configure(**provider.variables("openai", "anthropic"))
     assert outcomes(watch("set.jsonl", **OPTIONS)) == {"openai": "recorded", "anthropic": "recorded"}
     provider.models.append("embedder")
     watch("set.jsonl", **OPTIONS)
     assert outcomes(watch("set.jsonl", **OPTIONS)) == {"openai/embedder": "unpriced", "anthropic/embedder": "unpriced"}
+
+
+def test_resuming_closes_the_flow_run_that_a_dead_process_left(prefect_server):
+    with client() as prefect:
+        left = prefect.create_flow_run(tune_flow, state=Running())
+        with open_bench("tune", "Tune", "same", Terms(), Control()) as bench:
+            update_run(bench.run_id, flow_run_id=str(left.id))
+            bench.unfinished = True
+        with open_bench("tune", "Tune", "same", Terms(), Control()):
+            assert prefect.read_flow_run(left.id).state.is_crashed()
 
 
 def test_tuning_refuses_bad_input_and_keeps_its_cap(provider):
