@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spadework.evaluation.questions import Question
+from spadework.evidence.figures import with_iso_dates
 from spadework.evidence.markers import MARKER
 from spadework.tables import cell_text
 from spadework.tables.names import folded
@@ -22,6 +23,7 @@ SIGN = re.compile(r"(?<![^\s(:])[-−](?=[$€£]?\d)")
 FOOTNOTE = re.compile(r"⟦\w+⟧")
 ITEM_BREAK = re.compile(r"[\n;|、，]|,(?!\d{3}\b)|\s(?:and|&)\s")
 BULLET = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+|\A[^\n]*?:(?=\s)", re.M)
+ISO_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 EXTRA_WORDS_PER_ITEM = 5
 
 Words = tuple[str, ...]
@@ -55,13 +57,13 @@ def overlap(found: int, given: int, wanted: int, prefix: str = "") -> dict[str, 
 
 
 def grade_match(question: Question, answer: str) -> Grade:
-    lead = without_markers(answer).strip()[:LEAD_CHARS]
+    lead = _comparable(question, answer).strip()[:LEAD_CHARS]
     correct = any(_states(lead, accepted) for accepted in question.answers)
     return Grade(correct, float(correct), grade_f1(question, answer).measures)
 
 
 def grade_f1(question: Question, answer: str) -> Grade:
-    given, accepted = normalised(without_markers(answer)), [normalised(text) for text in question.answers]
+    given, accepted = normalised(_comparable(question, answer)), [normalised(text) for text in question.answers]
     best = max(
         overlap((Counter(given) & Counter(wanted)).total(), len(given), len(wanted))["f1"] for wanted in accepted
     )
@@ -72,7 +74,7 @@ def grade_set(question: Question, answer: str) -> Grade:
     wanted = list(dict.fromkeys(map(normalised, question.answers)))
     if len(wanted) == 1:
         wanted = _items(question.answers[0]) or wanted
-    given = _items(without_markers(answer))
+    given = _items(_comparable(question, answer))
     # A wanted item with a comma or an "and" in it has been split like the answer.
     parts = {normalised(text): _items(text) for text in question.answers}
     used: set[Words] = set()
@@ -114,6 +116,12 @@ def markdown_rows(answer: str) -> list[dict[str, str]]:
     return [dict(zip(cells[0], row, strict=False)) for row in cells[1:]]
 
 
+def _comparable(question: Question, answer: str) -> str:
+    """A spreadsheet turns a typed date into 1914-08-15, so against such an answer dates are compared as dates."""
+    text = without_markers(answer)
+    return with_iso_dates(text) if any(map(ISO_DATE.search, question.answers)) else text
+
+
 def _states(lead: str, accepted: str) -> bool:
     wanted = normalised(accepted)
     if len(wanted) == 1 and wanted[0] in VERDICTS:
@@ -151,5 +159,5 @@ def _cells(
 def _value(cell: object) -> object:
     if isinstance(cell, list):
         return _value(cell[0]) if len(cell) == 1 else frozenset(map(_value, cell))
-    text = re.sub(r"^(-?\d+)\.0+$", r"\1", cell_text(cell).strip())
+    text = re.sub(r"^(-?\d+)\.0+$", r"\1", with_iso_dates(cell_text(cell).strip()))
     return VERDICTS.get(text.lower()) or normalised(text)

@@ -36,6 +36,11 @@ _OFTEN_NO_NUMBER = {"one", "first", "second"}
 _MONTHS = "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? oct(?:ober)?"
 _MONTHS += " nov(?:ember)? dec(?:ember)?"
 _MONTH = re.compile(r"\b(?:" + "|".join(f"({month})" for month in _MONTHS.split()) + r")\b", re.IGNORECASE)
+_WRITTEN_DATE = re.compile(
+    r"\b(?:(?P<day>\d\d?)(?:st|nd|rd|th)? (?:of )?)?(?P<month>[a-z]{3,9})\.?"
+    r"(?(day)| (?P<later_day>\d\d?)(?:st|nd|rd|th)?),? (?P<year>\d{4})\b",
+    re.IGNORECASE,
+)
 
 
 def _any_of(words: Iterable[str]) -> str:
@@ -78,6 +83,16 @@ def figures_stated(text: str) -> set[Decimal]:
 
 def months_named(text: str) -> set[Decimal]:
     return {Decimal(match.lastindex or 0) for match in _MONTH.finditer(text)}
+
+
+def with_iso_dates(text: str) -> str:
+    """With 15 August 1914 and Aug. 15th, 1914 both written 1914-08-15."""
+
+    def iso(date: re.Match[str]) -> str:
+        month = _MONTH.fullmatch(date["month"])
+        return f"{date['year']}-{month.lastindex:02}-{int(date['day'] or date['later_day']):02}" if month else date[0]
+
+    return _WRITTEN_DATE.sub(iso, text)
 
 
 def units_named(text: str) -> list[int]:
