@@ -61,7 +61,7 @@ def _screen(shift: Shift, work: Screening, all_keys: Sequence[str]) -> None:
     screener, numbers = RowScreener(shift, work, guard), count(1)
 
     def start(keys: list[str]) -> Future[Any]:
-        future = screen_chunk.submit(f"chunk {next(numbers)}: {len(keys)} rows", screener, keys)
+        future = screen_chunk.submit(f"chunk {next(numbers)}: {len(keys)} rows", screener.start(keys))
         return cast(Future[Any], cast(Any, future).wrapped_future)
 
     shift.work_through(start, CHUNK_ROWS)

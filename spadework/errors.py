@@ -1,6 +1,11 @@
 """Every failure that Spadework expects. A message is one line that says what to change."""
 
-from pydantic import ValidationError
+from collections.abc import Mapping
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+M = TypeVar("M", bound=BaseModel)
 
 
 class SpadeworkError(Exception):
@@ -51,8 +56,16 @@ class Throttled(TransientError):
     """A rate limit. All calls to that provider pause together."""
 
 
+def checked_options(model: type[M], values: Mapping[str, object]) -> M:
+    """Options given as None take their defaults."""
+    try:
+        return model.model_validate({name: value for name, value in values.items() if value is not None})
+    except ValidationError as error:
+        raise InputError.invalid("Bad option", error) from error
+
+
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     message = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
-    field = ".".join(str(part) for part in problem["loc"])
+    field = ".".join(str(part) for part in problem["loc"]).removeprefix("filters.").removeprefix("layout.")
     return f"{field}: {message}" if field else message

@@ -1,11 +1,11 @@
 """A job's task. The journal has a checkpoint for each row, so the chunk needs none."""
 
-from collections.abc import Sequence
+from concurrent.futures import Future
 
-from spadework.jobs.screening import RowScreener
 from spadework.orchestration.results import plain_task
 
 
 @plain_task("screen", "{label}")
-def screen_chunk(label: str, screener: RowScreener, keys: Sequence[str]) -> None:
-    screener.do(keys)
+def screen_chunk(label: str, rows: Future[None]) -> None:
+    """The rows are under way already: tasks begin on their threads in no fixed order."""
+    rows.result()

@@ -25,6 +25,7 @@ from spadework.orchestration.runtime import start_early
 from spadework.settings import user_path
 from spadework.spending.money import to_usd
 from spadework.tables import Table, check_output
+from spadework.tables.names import listed
 
 if TYPE_CHECKING:
     from spadework.flows.jobs import Report
@@ -102,6 +103,8 @@ def carry_on(
     table = read_input(source, spec.layout, questions=isinstance(spec.work, Research))
     if spec.layout.out:
         check_output(Path(spec.layout.out), table)
+    if not (isinstance(spec.work, Research) or spec.layout.column):
+        control.notify(f"Reading whole rows, under the header {listed(table.columns)}")
     if not options.get("dry_run"):
         start_early(control.notify)
     rows = rows_of(table, spec)

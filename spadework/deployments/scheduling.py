@@ -18,9 +18,11 @@ from spadework.api import jobs
 from spadework.api.options import ResearchOptions, part, to_options
 from spadework.errors import InputError, SpadeworkError
 from spadework.keys import digest
+from spadework.limits import DEFAULT_CAP_USD
 from spadework.orchestration.loading import load_prefect
 from spadework.orchestration.runtime import TAG, Notify, client, uses_private_server
 from spadework.orchestration.server import ensure_server
+from spadework.spending.money import format_usd
 
 POLL_S = 2
 CRON_FIELDS = 5
@@ -65,7 +67,12 @@ def _pinned(kind: str, options: dict[str, Any]) -> dict[str, Any]:
     """The model and search provider are fixed now, so that a key set or lost later changes neither."""
     if kind == "screen":
         return options | {"model": screening_model(options.get("model"))}
-    plan = make_plan(to_options(part(options, ResearchOptions)))
+    plan = make_plan(to_options(part(options, ResearchOptions), max_cost=options.get("max_cost_per_row")))
+    if (row_usd := plan.level.total_cost_usd) > options.get("max_cost", DEFAULT_CAP_USD):
+        raise InputError(
+            f"A row could cost {format_usd(row_usd)}, so no tick could start one. "
+            "Raise --max-cost, or lower --max-cost-per-row"
+        )
     overrides = options.get("overrides", {}) | {"small_models": plan.level.small_models}
     fixed = {"model": plan.model, "search": plan.search, "overrides": overrides}
     return {"effort": plan.effort.partition("@")[0]} | options | fixed

@@ -1,5 +1,6 @@
 """What a job would cost, worked out with no call and no key."""
 
+import orjson
 from pydantic import BaseModel
 
 from spadework.jobs.checkpoints import backlog
@@ -8,6 +9,7 @@ from spadework.jobs.rows import Rows
 from spadework.jobs.spec import JobSpec, Research, Screening
 from spadework.journal import batches, journal
 from spadework.models.prices import tariff_for
+from spadework.reports.formats import counted
 from spadework.spending.budget import Usage
 from spadework.spending.money import to_nanos, to_usd
 from spadework.tokens import count_tokens, estimate_tokens
@@ -63,19 +65,22 @@ def _research_row(work: Research) -> tuple[Usage, int, str]:
     [(runs, input_tokens, output_tokens, nanos)] = journal().execute(
         "SELECT COUNT(DISTINCT run_id), SUM(input_tokens), SUM(output_tokens), SUM(cost_nanos) FROM calls "
         "WHERE run_id IN (SELECT run_id FROM runs WHERE kind = 'ask' AND status = 'completed' AND effort = ? "
-        f"AND model = ? ORDER BY seq DESC LIMIT {PAST_RUNS})",
-        [plan.effort, plan.model],
+        f"AND model = ? AND request LIKE ? ORDER BY seq DESC LIMIT {PAST_RUNS})",
+        [plan.effort, plan.model, f'%"search":{orjson.dumps(plan.search).decode()},%'],
     )
     if runs >= ENOUGH_RUNS:
         usage = Usage(int(input_tokens) // runs, output_tokens=int(output_tokens) // runs)
-        return usage, int(nanos) // runs, f"the last {runs} runs at this level and model"
+        return usage, int(nanos) // runs, f"the last {runs} runs with this level, model and search"
     steps = min(level.max_steps, max(round(level.max_steps * USUAL_STEPS_SHARE), 1))
     contexts = (min(PROMPT_TOKENS + level.search_tokens * step, level.compact_at_tokens) for step in range(steps + 1))
     usage = Usage(
         sum(contexts), output_tokens=(steps + 1) * (TURN_TOKENS if level.reasoning == "none" else THINKING_TOKENS)
     )
     nanos = tariff_for(plan.model).cost_nanos(usage) + steps * USUAL_QUERIES * _search_nanos(plan.search)
-    return usage, min(int(nanos * level.shares), to_nanos(level.total_cost_usd)), f"a guess of {steps} steps a row"
+    basis = f"a guess of {counted(steps, 'step')} a row"
+    if plan.search == "wikipedia":  # Also what stands in when no provider's key is set.
+        basis += " and free searches of Wikipedia (give --search NAME for a provider's price)"
+    return usage, min(int(nanos * level.shares), to_nanos(level.total_cost_usd)), basis
 
 
 def _search_nanos(search: str | None) -> int:

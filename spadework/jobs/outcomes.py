@@ -76,13 +76,16 @@ def record_outcomes(job: Job, rows: Rows) -> Outcomes:
     seen: set[str] = set()
     row_number = 1
     for keys in batches(rows.keys):
-        saved = {key: found for key, found in checkpoints_of(keys).items() if found.serves(job)}
+        known = checkpoints_of(keys)
+        saved = {key: found for key, found in known.items() if found.serves(job)}
         tried, batch = attempts_of(job, keys), []
         for key in keys:
             if key in rows.unusable:
                 outcome = Outcome(RowStatus.ERROR.value, error=rows.unusable[key])
             else:
                 outcome = _outcome(job, saved.get(key), tried.get(key, ()))
+            if job.spec.is_tick and key not in saved and (last := known.get(key)):
+                outcome = outcome._replace(run_id=last.run_id, researched_at=last.researched_at, value=last.value)
             if key in seen:
                 outcome = outcome._replace(cost_nanos=0, reused=int(key in saved))
             seen.add(key)

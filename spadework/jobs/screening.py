@@ -3,15 +3,16 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from uuid import uuid4
 
 import orjson
 
+from spadework import ioloop
 from spadework.documents import Document
 from spadework.errors import AccountError, CallError, OverBudget, SpadeworkError, StorageError
-from spadework.ioloop import gather
 from spadework.jobs.checkpoints import Attempt, Checkpoint, checkpoints_of, let_go, take
 from spadework.jobs.job import JobStop
 from spadework.jobs.nulls import SUGGESTION, NullGuard
@@ -21,6 +22,7 @@ from spadework.journal import journal
 from spadework.journal.owners import this_process
 from spadework.keys import digest
 from spadework.models.catalog import model_named
+from spadework.pages.urls import with_scheme
 from spadework.retrieval.library import host_of
 from spadework.screening.screener import Screened
 from spadework.spending.budget import Account, room_nanos, set_cap
@@ -39,10 +41,14 @@ class RowScreener:
         self._account = Account(self._job.job_id, self._job.scopes, self._job.job_id, purpose="screening")
         self._slots = asyncio.Semaphore(self._job.spec.concurrency)
 
-    def do(self, keys: Sequence[str]) -> None:
+    def start(self, keys: Sequence[str]) -> Future[None]:
+        """Rows take their turns in the order given, so that a cap is spent on those at the top."""
         texts = self._shift.rows.texts(keys)
+        return ioloop.submit(self._chunk([(key, texts[key]) for key in keys if key in texts]))
+
+    async def _chunk(self, rows: Sequence[tuple[str, str]]) -> None:
         try:
-            self._shift.control.wait(gather(self._row(key, text) for key, text in texts.items()))
+            await self._shift.control.guard(ioloop.gather(self._row(key, text) for key, text in rows))
         except BaseException as error:
             self._shift.fail(error)
             raise
@@ -111,7 +117,7 @@ class RowScreener:
 
     async def _screen_page(self, key: str, url: str, on_cost: Callable[[int], None]) -> None:
         """The page is fetched for every job, and its text is paid for once."""
-        page = await self._fetch(url)
+        page = await self._fetch(with_scheme(url))
         text_key = digest(self._work.text_key, page.text, 0)
         while not take([text_key], this_process()):
             await asyncio.sleep(TICK_S)

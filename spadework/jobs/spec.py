@@ -3,11 +3,11 @@
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from spadework.agent.plan import Plan
 from spadework.agent.turn import StopReason
-from spadework.errors import InputError
+from spadework.errors import checked_options
 from spadework.keys import digest
 from spadework.levels.level import MOST_USD
 from spadework.limits import DEFAULT_CAP_USD
@@ -98,11 +98,12 @@ class JobSpec(Frozen):
 
     @classmethod
     def checked(cls, **values: object) -> "JobSpec":
-        """Values given as None take their defaults."""
-        try:
-            return cls.model_validate({name: value for name, value in values.items() if value is not None})
-        except ValidationError as error:
-            raise InputError.invalid("Bad option", error) from error
+        return checked_options(cls, values)
+
+    @property
+    def is_tick(self) -> bool:
+        """Whether it is a schedule's, which writes over the table of the tick before."""
+        return self.since is not None and self.layout.out is not None
 
     @property
     def reads_pages(self) -> bool:

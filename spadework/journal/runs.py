@@ -85,7 +85,8 @@ def start_run(
         run_id = earlier.run_id if earlier else run_id or new_run_id()
         if earlier:
             reset = {"status": RunStatus.RUNNING, "error": None, "finished_at": None, "result": None}
-            update_run(run_id, **reset, owner=owner, request=request, resumes=earlier.resumes + 1)
+            all_tags = orjson.dumps(list(dict.fromkeys([*earlier.tag_list, *tags]))).decode()
+            update_run(run_id, **reset, tags=all_tags, owner=owner, request=request, resumes=earlier.resumes + 1)
         else:
             values = [kind, key, job_id, question, effort, model, orjson.dumps(list(tags)).decode(), request, owner]
             database.execute(

@@ -37,3 +37,8 @@ def canonical_url(url: str) -> str:
             path = re.sub("%..", lambda escape: escape[0].upper(), path.lower())
     host = _MOBILE_WIKIPEDIA.sub("", host)
     return f"https://{host}{port}{path}{'?' * bool(query)}{query}{'#' * bool(route)}{route}"
+
+
+def with_scheme(typed: str) -> str:
+    """Lists of companies hold `acme.com` and `www.acme.com/about`."""
+    return f"https://{typed}" if re.fullmatch(r"[\w-]+(\.[\w-]+)+(:\d+)?([/?]\S*)?", typed) else typed

@@ -10,6 +10,10 @@ def compact(number: float) -> str:
     return f"{number:g}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def percent(share: float | None) -> str:
     return "–" if share is None else "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 

@@ -114,7 +114,8 @@ def _check_first_is_header(lines: Sequence[Line], unit: str) -> None:
                 raise _title_or_header(first, line, unit)
     is_address = any(re.match(r"https?://\S+$", cell) for cell in first.filled)
     is_question = all(line.filled[-1].endswith("?") for line in lines[:2])
-    if is_address or is_question:
+    is_prose = all(line.wordy and line.filled[0].endswith((".", "!")) for line in lines[:2])
+    if is_address or is_question or is_prose:
         raise InputError(f"{unit} {first.number} holds values, not column names: add a header row above it")
 
 

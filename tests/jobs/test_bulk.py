@@ -111,7 +111,21 @@ def test_a_tick_researches_afresh_with_new_rows_first_and_its_retry_resumes(mode
     assert bulk(since=tick).ok == 3 and len(server.prompts) == 6
 
 
+def test_a_row_that_a_tick_does_not_reach_keeps_its_last_answer(model):
+    import time
+
+    model(search_then_quote)
+    first = bulk(since=time.time(), out="out.csv", tags=["first"])
+    second = bulk(since=(tick := time.time()), out="out.csv", max_cost=0)
+    assert (column(second, "status"), column(second, "cost_usd")) == (["pending"] * 3, [0] * 3)
+    assert all(column(second, name) == column(first, name) for name in ("answer", "researched_at", "run_id"))
+    assert column(bulk(fresh=True, out="out.csv", max_cost=0), "answer") == [None] * 3
+    third = bulk(since=tick, out="out.csv", tags=["late"])
+    assert third.job_id == second.job_id and list(spadework.show(third.job_id).run.tags) == ["late"]
+
+
 def test_a_dry_run_estimates_with_no_key():
+    assert "free searches of Wikipedia" in bulk(dry_run=True, corpus=None).estimate.basis
     guess = bulk(dry_run=True, corpus=None, search="brave").estimate
     assert guess.rows_to_do == 3 and 0.03 < guess.cost_usd < guess.most_usd == 0.15
 

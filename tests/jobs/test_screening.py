@@ -158,6 +158,36 @@ def test_pages_are_fetched_for_each_job_and_paid_for_when_they_change(model, ser
     assert (column(third, "number")[0], server.requests) == (10, 4)
 
 
+def test_a_bare_domain_is_fetched_over_https(model, monkeypatch):
+    from spadework.documents import Document
+    from spadework.pages import download
+    from spadework.pages.guard import web_url
+
+    async def page(url, trusted):
+        fetched.append(str(web_url(url)))
+        return Document(url=url, title="", text=text(1))
+
+    fetched = []
+    model(read_firm)
+    monkeypatch.setattr(download, "download", page)
+    result = screen(["a.example", "www.b.example/about", "Acme", "to@c.example"], text_column=None, url_column="url")
+    assert sorted(fetched) == ["https://a.example", "https://www.b.example/about"]
+    assert column(result, "status") == ["ok", "ok", "error", "error"]
+
+
+def test_a_cap_is_spent_on_the_rows_at_the_top(model):
+    model(read_firm)
+    for instruction in "abcd":
+        statuses = column(screen(firms(range(300)), instruction=instruction, max_cost=0.02), "status")
+        assert statuses == sorted(statuses) and statuses[0] == "ok" != statuses[-1]
+
+
+def test_a_file_of_sentences_with_no_header_is_refused():
+    Path("notes.csv").write_text("Acme opened in 1900.\nBeta opened in 1901.\n")
+    with pytest.raises(InputError, match="line 1 holds values, not column names"):
+        screen("notes.csv", text_column=None, dry_run=True)
+
+
 def test_a_data_frame_a_whole_row_and_a_field_named_like_ours(model):
     quoted = {"value": '=HYPERLINK("x")', "quote": "registry number 1"}
     server = model(lambda prompt: json.dumps({"status": quoted}))
