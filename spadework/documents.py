@@ -1,11 +1,13 @@
 """What search and fetch deal in."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Recency = Literal["hour", "day", "week", "month", "year"]
+Several = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
+"""People write one name where a list is due."""
 
 
 class Document(BaseModel):
@@ -22,7 +24,7 @@ class Document(BaseModel):
 class Filters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
-    domains: tuple[str, ...] = Field((), max_length=20, description="Only these domains; a leading - excludes one")
+    domains: Several = Field((), max_length=20, description="Only these domains; a leading - excludes one")
     recency: Recency | None = None
     after: date | None = None
     before: date | None = None

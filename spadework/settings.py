@@ -92,6 +92,7 @@ class Settings(BaseSettings):
 
 @cache
 def settings() -> Settings:
+    _dotenv()  # Its error names the file, which pydantic's would not.
     path = home() / "config.toml"
     try:
         values = tomllib.loads(path.read_text(TEXT_ENCODING)) if path.exists() else {}

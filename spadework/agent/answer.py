@@ -13,7 +13,8 @@ from spadework.evidence.citations import Citation, check_answer
 from spadework.journal import counters, journal
 from spadework.journal.mail import failures
 from spadework.models.catalog import HOW_TO_SET_A_MODEL, READER
-from spadework.spending.money import to_usd
+from spadework.spending.budget import spent_nanos
+from spadework.spending.money import format_usd, to_nanos, to_usd
 
 ATTRIBUTED = "The model cited nothing, so its sentences were matched to the sources that it had been shown."
 NO_EVIDENCE = "No evidence: nothing in this answer is backed by a source that the run retrieved."
@@ -139,7 +140,9 @@ def _notes(agent: Agent, answer: Answer) -> list[str]:
     notes = []
     if answer.model == READER:
         notes.append(f"{READER} quotes the best-matching sentences; it does not reason. {HOW_TO_SET_A_MODEL}.")
-    if answer.quoted:
+    if answer.quoted and not answer.usage.steps and answer.stop_reason in (StopReason.MAX_COST, StopReason.MAX_TIME):
+        notes.append(f"Nothing was searched: {answer.stop_reason} allows not even one model call. Raise it.")
+    elif answer.quoted:
         instead = "every field is null" if agent.fields else "this quotes the best-matching sentences instead"
         notes.append(f"The model wrote no answer within the limits, so {instead}.")
     elif agent.last and agent.last.reply.cut_off:
@@ -151,6 +154,8 @@ def _notes(agent: Agent, answer: Answer) -> list[str]:
     notes += [f"The result is partial: {name} failed. {error}" for name, error in failures(answer.run_id).items()]
     if agent.failed_searches:
         notes.append(f"{len(agent.failed_searches)} of its searches failed: {agent.failed_searches[-1]}")
-    if (corpus := agent.run.library.corpus) and corpus.skipped:
-        notes.append(f"{len(corpus.skipped)} corpus files could not be read, such as {corpus.skipped[0]}")
+    if (corpus := agent.run.library.corpus) and corpus.skipped_note:
+        notes.append(corpus.skipped_note)
+    if unseen := spent_nanos(answer.run_id) - to_nanos(answer.usage.cost_usd):
+        notes.append(f"Calls that got no reply may have cost up to {format_usd(to_usd(unseen))} more.")
     return notes

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from spadework import limits
 from spadework.agent.skills import Skill
 from spadework.documents import Filters
-from spadework.errors import InputError
+from spadework.errors import InputError, checked_options
 from spadework.levels.level import MOST_USD
 from spadework.models.messages import Reasoning
 
@@ -41,11 +41,7 @@ class Options(BaseModel):
 
     @classmethod
     def checked(cls, **values: object) -> "Options":
-        """Options given as None take their defaults."""
-        try:
-            return cls.model_validate({name: value for name, value in values.items() if value is not None})
-        except ValidationError as error:
-            raise InputError.invalid("Bad option", error) from error
+        return checked_options(cls, values)
 
 
 def checked_question(question: str, noun: str = "question") -> str:

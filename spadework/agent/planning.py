@@ -58,6 +58,8 @@ def screening_model(named: str | None, *, dry_run: bool = False) -> str:
     level = resolve(settings().effort)[1]
     names = [named or settings().model, *choose_models(level.small_models or level.models, dry_run=dry_run)]
     name = next(filter(None, names), None)
+    if name is None and level.models[0].startswith("local/"):
+        name = level.models[0]  # The check below says what it lacks.
     if name is None or name == READER:
         raise InputError(f"Screening needs a model that writes. {HOW_TO_SET_A_MODEL}")
     _check_model(name, dry_run)

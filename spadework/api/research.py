@@ -35,6 +35,7 @@ def ask(
         answer = carry_out(begin(question, plan, tags=tags), control)
         if out:
             _write_answer(answer, user_path(out))
+            control.notify(f"Wrote {out}")
         return answer
 
 

@@ -19,7 +19,8 @@ def resume(run_id: str, *, max_cost: float | None = None, on_progress: OnProgres
         if record.kind == "ask":
             return _resume_request(record, control, max_cost)
         if record.kind not in ("bulk", "screen"):
-            raise InputError(f"Run {record.run_id} comes from `{record.kind}`; repeat that command to carry on")
+            command = "eval" if record.kind == "evaluate" else record.kind
+            raise InputError(f"Run {record.run_id} comes from `{command}`; repeat that command to carry on")
         spec = stored_spec(record)
         if spec.layout.source is None:
             raise InputError(f"Job {record.run_id} took its rows from Python; repeat that call to carry on")

@@ -78,6 +78,8 @@ def search_many(queries: Sequence[str], **options: Unpack[SearchOptions]) -> lis
         library = Library.open(where.corpus, choose_provider(where.search, where.corpus, True), where.filters)
         if any(query.people for query in wanted) and not (library.provider and library.provider.supports_people):
             raise InputError("A search for people needs --search perplexity or --search exa")
+        if library.corpus and (note := library.corpus.skipped_note):
+            control.notify(note)
         with _recorded("search", [query.query for query in wanted], where.max_cost) as account:
             slots = asyncio.Semaphore(MOST_AT_ONCE if library.provider else 1)
             return control.wait(gather([_search(library, account, query, slots) for query in wanted]))

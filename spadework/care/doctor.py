@@ -22,7 +22,7 @@ from spadework.levels.profiles import level_names, resolve
 from spadework.orchestration.server import running_server
 from spadework.prompts import prompts_digest
 from spadework.redaction import redact
-from spadework.settings import home, reload_settings, settings
+from spadework.settings import Settings, home, reload_settings, settings, variables
 from spadework.spending.recovery import recover
 from spadework.tools.registry import tools_by_name
 
@@ -39,6 +39,7 @@ def doctor() -> list[Check]:
         return [Check("settings", Verdict.PROBLEM, str(error), "Correct it; nothing else can be checked until then")]
     examinations: list[tuple[str, Callable[[], Iterator[Check]], str]] = [
         ("home", _home, "Set SPADEWORK_HOME to a folder that you can write to"),
+        ("settings", _settings, ""),
         ("keys", providers.check_keys, ""),
         ("prices", providers.check_prices, ""),
         ("providers", providers.check_model_providers, "Check the providers' URLs and keys"),
@@ -69,6 +70,12 @@ def _home() -> Iterator[Check]:
         yield Check("home", Verdict.WARNING, detail, "Free some space; `spadework prune` may help")
     else:
         yield Check("home", Verdict.OK, detail)
+
+
+def _settings() -> Iterator[Check]:
+    known = {f"SPADEWORK_{name.upper()}" for name in (*Settings.model_fields, "home", "working_folder")}
+    for name in sorted(name for name in variables() if name.startswith("SPADEWORK_") and name not in known):
+        yield Check("settings", Verdict.WARNING, f"{name} is not a setting", "Correct its name, or unset it")
 
 
 def _tokenizer() -> Iterator[Check]:

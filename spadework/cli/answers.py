@@ -8,6 +8,7 @@ from typing import Any
 from spadework.agent.answer import Answer
 from spadework.agent.turn import StopReason
 from spadework.cli.terminal import say, show, show_json, show_table
+from spadework.reports.formats import counted
 from spadework.spending.money import format_usd
 
 TABLE_ROWS_SHOWN = 10
@@ -31,7 +32,7 @@ def print_answer(answer: Answer, *, as_json: bool) -> None:
         show(f"\n{note}", "yellow")
     usage = answer.usage
     stop = "" if answer.stop_reason is StopReason.FINISHED else f", stopped by {answer.stop_reason}"
-    counts = f"{_count(usage.steps, 'step')}, {_count(usage.tool_calls, 'tool call')}{stop}"
+    counts = f"{counted(usage.steps, 'step')}, {counted(usage.tool_calls, 'tool call')}{stop}"
     sys.stdout.flush()
     say(f"\n{answer.effort}, {answer.model}: {counts}, {format_usd(usage.cost_usd)}, run {answer.run_id}", "dim")
 
@@ -41,8 +42,4 @@ def _print_table(rows: list[dict[str, Any]]) -> None:
     show()
     cells = ([None if row.get(name) is None else str(row[name])[:CELL_CHARS] for name in columns] for row in rows)
     show_table(columns, list(cells)[:TABLE_ROWS_SHOWN])
-    show(f"{_count(len(rows), 'row')} in all. --out FILE writes them, with their excerpts.", "dim")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    show(f"{counted(len(rows), 'row')} in all; their excerpts are in --json and --out FILE.", "dim")

@@ -1,5 +1,7 @@
 """Every command, by its panel in `--help`."""
 
+from typing import Annotated
+
 import typer
 
 from spadework.cli.commands import ask, care, catalog, evaluation, jobs, ledger, prefect_server, retrieval, serve
@@ -29,9 +31,24 @@ def build_app() -> typer.Typer:
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )
+    app.callback()(_root)
     for panel, commands in PANELS.items():
         for command in commands:
             # All that follows the job's name in `schedule` belongs to the job.
             context = {"allow_interspersed_args": command is not jobs.schedule}
             app.command(command.__name__.rstrip("_"), rich_help_panel=panel, context_settings=context)(command)
     return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"spadework {version('spadework')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Typer reads the options that come before any command from here."""

@@ -51,7 +51,8 @@ def print_sweep(sweep: Sweep) -> None:
     if sweep.capped:
         show("The cap was reached while adjusting. Repeat the command with a higher --max-cost to go on.")
     if sweep.fields is None:
-        show(f"No setting of {sweep.model} beat {sweep.setup.effort} at its cost or less.")
+        cause = " The best one scored higher, but cost more." if sweep.comparison.gain > 0 else ""
+        show(f"No setting of {sweep.model} beat {sweep.setup.effort} at its cost or less.{cause}")
     else:
         show(f"Best: {described(sweep.best.settings)}. `spadework promote {sweep.sweep_id}` tests it on new questions.")
 

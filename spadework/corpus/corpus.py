@@ -33,6 +33,12 @@ class Corpus:
         self.fingerprint = summary.fingerprint
         self.skipped = summary.skipped
 
+    @property
+    def skipped_note(self) -> str | None:
+        if not self.skipped:
+            return None
+        return f"Corpus files that could not be read: {len(self.skipped)}, such as {self.skipped[0]}"
+
     @classmethod
     def open(cls, path: Path) -> "Corpus":
         """Indexes whatever is new or changed."""

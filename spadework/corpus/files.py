@@ -71,7 +71,7 @@ def read_documents(root: Path, name: str) -> Iterator[Document]:
     path = root / name if root.is_dir() else root
     if path.suffix.lower() in _PAGES:
         yield parse_file(path).model_copy(update={"url": SCHEME + escape(name)})
-    elif path.suffix.lower() in _LINES or path == root:
+    elif path.suffix.lower() in _LINES or (path == root and path.suffix.lower() in ("", ".json")):
         yield from _read_lines(path, SCHEME + escape(name))
     else:
         raise InputError(

@@ -39,7 +39,6 @@ class FieldSet:
     """The fields of a schema from `load_schema`. Build it once for a job."""
 
     def __init__(self, schema: Schema) -> None:
-        self.schema = schema
         self._fields: dict[str, Schema] = schema["properties"]
         self.names = list(self._fields)
         draft = {"$schema": schema["$schema"]} if "$schema" in schema else {}
@@ -48,9 +47,6 @@ class FieldSet:
         self._checks = {name: ValueCheck.of(name, wire) for name, wire in self._wire.items()}
         self.strict = reply.is_strict(self._wire)
         """Whether both OpenAI and Anthropic can enforce `reply_schema`."""
-
-    def __reduce__(self) -> tuple[type["FieldSet"], tuple[Schema]]:
-        return FieldSet, (self.schema,)  # Compiled validators cannot be pickled or copied.
 
     def queries(self) -> list[str]:
         words = (re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", name) for name in self.names)

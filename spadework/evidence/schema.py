@@ -21,6 +21,7 @@ _CHILDREN = {
     *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "propertyNames"),
     *("additionalProperties", "unevaluatedProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
 }
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _OF_A_FIELD = {"type", "description", "enum", "properties"}
 _OFTEN_TYPED = {
     *(*_OF_A_FIELD, "items", "required", "format", "pattern", "minimum", "maximum"),
@@ -146,8 +147,8 @@ def _checked(root: Any) -> Schema:
             raise ValueError("a field has no name")
         if not isinstance(field, dict):
             raise ValueError(f'field {name!r} must be a schema, such as {{"type": "string"}}')
-    compile_schema(schema)
     _check_slips(schema)
+    compile_schema(schema)
     if unknown := [name for name in schema.get("required") or () if name not in fields]:
         raise ValueError(f"{unknown[0]!r} is required, but is not among the properties")
     return {"type": "object", **schema}
@@ -192,6 +193,8 @@ def _check_slips(node: Any) -> None:
     """What JSON Schema allows, but no one means."""
     if isinstance(node, dict):
         _check_keywords(node)
+        if isinstance(kind := node.get("type"), str) and kind not in _TYPES:
+            raise ValueError(f"{kind!r} is not a type. They are {', '.join(_TYPES)}; a date is a string with a format")
         _check_choices(node)
         map_children(node, _check_slips)
 

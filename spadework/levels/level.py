@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
+from spadework.documents import Several
 from spadework.errors import InputError
 from spadework.models.messages import Reasoning
 
@@ -17,8 +18,8 @@ class Level(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    models: tuple[str, ...] = Field(min_length=1, description="The first whose key is set; the others are fallbacks")
-    small_models: tuple[str, ...] = Field((), description="For extraction and summaries; `models` if empty")
+    models: Several = Field(min_length=1, description="The first whose key is set; the others are fallbacks")
+    small_models: Several = Field((), description="For extraction and summaries; `models` if empty")
     reasoning: Reasoning = Field("none", description="none, minimal, low, medium, high or xhigh")
     max_steps: NonNegativeInt = Field(le=MOST_CALLS, description="Rounds of tool calls; the answer comes on top")
     max_tool_calls: NonNegativeInt = Field(le=MOST_CALLS, description="Each query and each URL counts as one")
@@ -26,7 +27,7 @@ class Level(BaseModel):
     max_minutes: float = Field(gt=0, le=100_000, description="Ten times as long for a local model")
     max_output_tokens: int = Field(16_000, ge=16, description="For one model call, reasoning included")
     compact_at_tokens: int = Field(60_000, ge=1000, description="Sooner in a small window")
-    tools: tuple[str, ...] = Field(description="What the agent is offered")
+    tools: Several = Field(description="What the agent is offered")
     search_results: int = Field(10, ge=1, le=50, description="Hits for one query")
     search_tokens: int = Field(4000, ge=100, description="Snippets for one `web_search` call")
     search_page_tokens: int | None = Field(None, ge=20, description="Snippets for one hit")
@@ -36,12 +37,12 @@ class Level(BaseModel):
         "model", description="What narrows a page: model, ranker or none"
     )
     reminders: bool = Field(True, description="Tell the model what is left as a limit nears")
-    skills: tuple[str, ...] = Field(
+    skills: Several = Field(
         ("close-reading", "multi-hop", "single-fact", "verification", "wide-search"),
         description="The built-in skills on offer, by folder. Your own are always offered",
     )
     preload_skills: bool = Field(False, description="Put every skill in the prompt from the start")
-    without_skills: tuple[str, ...] = Field((), description="Skills to leave out, with their children")
+    without_skills: Several = Field((), description="Skills to leave out, with their children")
     max_sandbox_calls: NonNegativeInt = Field(10_000, description="Searches, fetches and extractions made by code")
     script_seconds: float = Field(30, gt=0, le=3600, description="Computing time for one script, waits excluded")
     max_children: NonNegativeInt = Field(20, description="Child agents in all")

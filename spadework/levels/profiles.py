@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from spadework.errors import InputError
+from spadework.errors import InputError, first_problem
 from spadework.levels.level import Level
 from spadework.settings import TEXT_ENCODING, home
 
@@ -115,7 +115,9 @@ def _level(release: Release, extending: tuple[Release, ...]) -> Level:
     try:
         return Level.model_validate(base | fields)
     except ValidationError as error:
-        raise InputError.invalid(str(release.path), error) from error
+        hint = ". To change only some fields of a level, name it under `extends`"
+        lacks = error.errors()[0]["type"] == "missing"
+        raise InputError(f"{release.path}: {first_problem(error)}{hint if lacks else ''}") from error
 
 
 def _files(folder: Path) -> list[Path]:

@@ -35,7 +35,7 @@ class LocalModel(Model):
         super().__init__(name)
         url, key = settings().local_url or "", settings().local_api_key
         if not url.startswith(("http://", "https://")):
-            raise InputError(f"{name} needs SPADEWORK_LOCAL_URL, such as http://127.0.0.1:8080/v1")
+            raise InputError(f"{name} needs SPADEWORK_LOCAL_URL to be a whole URL, such as http://127.0.0.1:8080/v1")
         if key and "@" in url:
             raise InputError("Give either SPADEWORK_LOCAL_API_KEY or a password in SPADEWORK_LOCAL_URL, not both")
         self._url = url.rstrip("/")

@@ -11,7 +11,7 @@ from spadework.agent import table
 from spadework.agent.control import TimeUp
 from spadework.agent.state import Agent
 from spadework.errors import InputError, first_problem
-from spadework.journal import journal
+from spadework.journal import batches, journal
 from spadework.journal.results import save_result, saved_result
 from spadework.pages.urls import canonical_url
 from spadework.sandbox.work import Batch, Extraction, Pair
@@ -82,8 +82,7 @@ class Sdk:
         batch, extraction = self._batch(concurrency), Extraction.of(self.agent, instruction, schema)
 
         def in_chunks(granted: list[Any]) -> list[Pair]:
-            chunks = [granted[start : start + chunk_size] for start in range(0, len(granted), chunk_size)]
-            return self.fan_out.extract(batch, extraction, chunks)
+            return self.fan_out.extract(batch, extraction, list(batches(granted, chunk_size)))
 
         return self._within_limit(inputs, in_chunks)
 

@@ -1,7 +1,7 @@
 """One query, page or chunk of extractions for a script. A failure is a result, and spoils nothing else."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
@@ -53,10 +53,10 @@ class Batch:
         with journal().transaction():
             return [{"id": sources.add(page), "url": page.url, "title": page.title} | rest for page, rest in found]
 
-    async def attempt(self, work: Callable[[], Awaitable[Any]]) -> Pair:
+    async def attempt(self, work: Callable[[], Coroutine[Any, Any, Any]]) -> Pair:
         try:
             async with self.slots:
-                return await self.agent.control.guard(_awaited(work), self.agent.work_deadline), None
+                return await self.agent.control.guard(work(), self.agent.work_deadline), None
         except AccountError as error:
             self.agent.run.control.stop(error)
             raise
@@ -155,7 +155,3 @@ def _best(text: str, query: str, max_tokens: int) -> str:
     if len(text.encode()) <= max_tokens:
         return text
     return "\n\n".join(passage.text for passage in best_passages(text, query, max_tokens))
-
-
-async def _awaited(work: Callable[[], Awaitable[Any]]) -> Any:
-    return await work()

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import socket
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import TYPE_CHECKING
@@ -14,7 +13,7 @@ import uvicorn
 from spadework.agent.plan import Plan
 from spadework.errors import InputError, SpadeworkError
 from spadework.ledger import keep_folding
-from spadework.orchestration.runtime import client, start_early
+from spadework.orchestration.runtime import Notify, client, start_early
 from spadework.server.access import Key, server_key
 from spadework.server.policy import Policy
 from spadework.spending.money import format_usd
@@ -23,7 +22,6 @@ from spadework.tokens import count_tokens
 if TYPE_CHECKING:
     from spadework.server.runner import Runner
 
-Notify = Callable[[str], None]
 BACKLOG = 2048
 TEND_EVERY_S = 1
 CLOSE_WITHIN_S = 5

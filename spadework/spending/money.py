@@ -15,10 +15,6 @@ def to_usd(nanos: int) -> float:
 
 
 def format_usd(usd: Decimal | float) -> str:
-    return (
-        f"${usd:,.2f}"
-        if usd == 0 or usd >= 1 or round(usd, 2) == usd
-        else f"${usd:.4f}"
-        if usd >= 0.001
-        else f"${usd:.6f}"
-    )
+    if usd >= 1 or round(usd, 2) == usd:
+        return f"${usd:,.2f}"
+    return f"${usd:.4f}" if usd >= 0.001 else f"${usd:.6f}"

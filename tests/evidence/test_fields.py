@@ -1,5 +1,4 @@
 import json
-import pickle
 
 import jsonschema
 import pytest
@@ -133,9 +132,7 @@ def test_a_strict_schema_keeps_to_sixteen_unions(count):
 
 
 def test_queries_and_prompt_name_each_field():
-    fields = pickle.loads(
-        pickle.dumps(field_set(year_founded=INTEGER | {"description": "When it began"}, isOpen={"enum": ["y"]}))
-    )
+    fields = field_set(year_founded=INTEGER | {"description": "When it began"}, isOpen={"enum": ["y"]})
     assert fields.queries() == ["year founded When it began", "is Open"]
     assert '- year_founded: integer. When it began\n- isOpen: one of "y"' in fields.describe(with_source=False)
     assert '"source"' in fields.describe(with_source=True)

@@ -58,7 +58,7 @@ REFS = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(3
         ("s.yaml", "founded: integer", "object with properties"),
         ("s.yaml", "properties:\n  a: {}\n  a: {}", "line 3.*duplicate key"),
         ("s.yaml", "properties: {a: string}", "'a' must be a schema"),
-        ("s.yaml", "properties: {a: {type: text}}", "properties/a/type"),
+        ("s.yaml", "properties: {a: {type: text}}", "'text' is not a type. They are string"),
         ("s.yaml", "properties: {a: {pattern: '('}}", "properties/a/pattern"),
         ("s.yaml", "properties: {a: {type: string, enum: [01, 02]}}", "check its quotes"),
         ("s.yaml", "properties:\n  a: {}\nb:\n  type: string", "'b' looks like a field.*indentation"),

@@ -64,6 +64,10 @@ def test_an_option_replaces_its_field_alone():
     assert plan(max_steps=2).level == plan().level.changed({"max_steps": 2})
 
 
+def test_one_name_stands_for_a_list_of_one():
+    assert plan(overrides={"tools": "web_search"}, filters={"domains": "a.example"}).level.tools == ("web_search",)
+
+
 def test_a_cap_for_ultra_covers_all_four_agents():
     assert plan(effort="ultra").level.total_cost_usd == 70
     assert plan(effort="ultra", max_cost=7).level.max_cost_usd == 2

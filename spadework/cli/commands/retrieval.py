@@ -72,7 +72,7 @@ def fetch(
         if as_json:
             show_json(page.model_dump())
         elif page.error:
-            say(f"Error: {page.url}: {page.error}")
+            say(f"Error: {page.error}" if page.url in page.error else f"Error: {page.url}: {page.error}")
         else:
             show(f"{page.title}  {page.url}\n", "bold")
             show(("\n\n".join(page.passages) if task or max_tokens else page.text) + "\n")
