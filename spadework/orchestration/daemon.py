@@ -18,6 +18,7 @@ _SERVER_SETTINGS = {
     "LOGGING_LEVEL": "WARNING",
     "REGISTER_BLOCKS_ON_START": "false",  # A block registers its own type when it is saved.
     "DATABASE_MIGRATE_ON_START": "false",  # `database.prepare` does it, and only when it is due.
+    "SERVICES_DB_VACUUM_ENABLED": "events,orphans",  # Deleting a run, as `prune` does, leaves its artifacts behind.
     "SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
     "SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     "SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",

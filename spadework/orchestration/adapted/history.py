@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.filters import FlowRunFilter
 from prefect.context import FlowRunContext
-from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 from pydantic_core import to_json
 
@@ -42,13 +41,11 @@ def mark_crashed(flow_run_id: str, notify: Callable[[str], None]) -> None:
 
 
 def prune(client: SyncPrefectClient, tag: str, older_than: datetime) -> int:
-    old = FlowRunFilter.model_validate({"tags": {"all_": [tag]}, "end_time": {"before_": older_than.astimezone()}})
+    old = {"flow_runs": {"tags": {"all_": [tag]}, "end_time": {"before_": older_than.astimezone().isoformat()}}}
     count = 0
-    while runs := client.read_flow_runs(flow_run_filter=old):
-        for run in runs:
-            with suppress(ObjectNotFound):
-                client.delete_flow_run(run.id)
-        count += len(runs)
+    path: Any = "/flow_runs/bulk_delete"  # The client's list of routes lacks it.
+    while deleted := client.request("POST", path, json=old).json()["deleted"]:
+        count += len(deleted)
     return count
 
 
