@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import cast
 
 import httpx2
+import orjson
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request
 from pydantic_ai.models import ModelRequestParameters
@@ -62,7 +63,8 @@ class HostedModel(Model):
         except exceptions.UserError as error:
             raise CallError(f"{self.name} cannot take this request: {error}") from error
         except (exceptions.AgentRunError, AttributeError, TypeError, ValueError) as error:
-            raise TransientError(f"{self.name} sent a reply that cannot be read", maybe_billed=True) from error
+            message = f"{self.name} sent a reply that cannot be read ({type(error).__name__}: {error})"
+            raise TransientError(message, maybe_billed=True) from error
         return _reply(response, keep_raw=bool(request.tools))
 
     def _settings(self, request: Request, max_output_tokens: int) -> ModelSettings:
@@ -83,7 +85,8 @@ class HostedModel(Model):
             for tool in request.tools
         ]
         if request.schema and request.strict and self._model.profile.get("supports_json_schema_output"):
-            shape = OutputObjectDefinition(request.schema, name="reply", strict=True)
+            # pydantic-ai rewrites a schema's parts in place, which spoils a part that stands in it twice.
+            shape = OutputObjectDefinition(orjson.loads(orjson.dumps(request.schema)), name="reply", strict=True)
             return ModelRequestParameters(function_tools=tools, output_mode="native", output_object=shape)
         return ModelRequestParameters(function_tools=tools)
 

@@ -30,10 +30,26 @@ def text_in(content):
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content or ())
 
 
+def check_strict(node, forbidden):
+    """The rules of a schema that the vendor enforces."""
+    require("type" in node or "anyOf" in node, f"a schema must have a type: {node}")
+    require(node.keys().isdisjoint(forbidden), f"a keyword is not supported: {node}")
+    if node.get("type") == "object":
+        require(node.get("additionalProperties") is False, "additionalProperties must be false")
+        require(node.get("required") == list(node["properties"]), "every property must be required")
+    items = [node["items"]] if node.get("type") == "array" else []
+    for child in [*node.get("anyOf", ()), *node.get("properties", {}).values(), *items]:
+        check_strict(child, forbidden)
+
+
 def summary(body, system, texts, results, turn, tools, max_tokens):
     choice = body.get("tool_choice")
     may_use_tools = bool(tools) and choice not in ("none", {"type": "none"})
     require(isinstance(max_tokens, int) and max_tokens >= 16, "the output limit must be at least 16")
+    if shape := body.get("text", {}).get("format", {}).get("schema"):
+        check_strict(shape, ("oneOf", "allOf", "not", "default", "uniqueItems"))
+    if shape := body.get("output_config", {}).get("format", {}).get("schema"):
+        check_strict(shape, ("oneOf", "not", "minimum", "maximum", "minLength", "maxLength", "maxItems"))
     parts = {"system": system, "texts": texts, "results": results, "turn": turn, "tools": tools}
     return parts | {"may_use_tools": may_use_tools, "max_tokens": max_tokens}
 
