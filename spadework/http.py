@@ -1,6 +1,7 @@
 """JSON requests to the providers that the operator configured. Pages go through `spadework.pages` and its guard."""
 
 import atexit
+import json
 import time
 import urllib.request
 from collections.abc import Mapping
@@ -57,9 +58,11 @@ async def request_json(
         raise TransientError(f"{name} did not answer within {timeout_s:.0f} s", maybe_billed=True) from error
     except aiohttp.ClientError as error:
         raise TransientError(f"{name} dropped the connection", maybe_billed=True) from error
+    if 300 <= response.status < 400:
+        raise CallError(f"{name} redirects to another address, which is not followed: correct its URL")
     try:
-        return JsonReply(response.status, response.headers, orjson.loads(content))
-    except orjson.JSONDecodeError as error:
+        return JsonReply(response.status, response.headers, _parsed(content))
+    except (ValueError, RecursionError) as error:
         if response.status < 300:
             raise TransientError(f"{name} sent {response.content_type}, not JSON", maybe_billed=True) from error
         return JsonReply(response.status, response.headers, content[:200].decode(errors="replace"))
@@ -75,6 +78,11 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
     return max(seconds, 0)
 
 
+def _parsed(content: bytes) -> Any:
+    """A model can stop halfway through an emoji. JSON can spell that half and no store can, so it becomes `?`."""
+    return json.loads(json.dumps(json.loads(content), ensure_ascii=False).encode(errors="replace"))
+
+
 @cache
 def _session() -> aiohttp.ClientSession:
     session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar())
@@ -86,6 +94,11 @@ def _session() -> aiohttp.ClientSession:
 def _proxy_for(url: str) -> str | None:
     """Looked up once per URL: aiohttp's own `trust_env` costs a thread hop on every request."""
     parsed = URL(url)
-    if parsed.host in (None, "localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parsed.host or ""):
+    is_local = parsed.host in (None, "localhost", "127.0.0.1", "::1")
+    if is_local or urllib.request.proxy_bypass(f"{parsed.host}:{parsed.port}"):
         return None
-    return urllib.request.getproxies().get(parsed.scheme)
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(parsed.scheme) or proxies.get("all")
+    if proxy and proxy.lower().startswith("socks"):
+        raise CallError(f"A SOCKS proxy cannot be used: set HTTPS_PROXY to an HTTP one, or NO_PROXY to {parsed.host}")
+    return proxy if proxy is None or "://" in proxy else f"http://{proxy}"

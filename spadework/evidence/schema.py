@@ -29,7 +29,8 @@ _OFTEN_TYPED = {
 }
 _KEYWORDS = {
     *(*_OFTEN_TYPED, *_NAMED_CHILDREN, *_CHILDREN, "dependentRequired", "dependencies", "const", "default"),
-    *("minProperties", "maxProperties", "example", "examples"),
+    *("minProperties", "maxProperties", "example", "examples", "contentSchema"),
+    *("externalDocs", "errorMessage", "enumDescriptions", "tsType", "metadata"),  # Other tools' own.
 }
 """Not all of them: only those that could be taken for a slip."""
 _SLIP_LIKENESS = 0.75

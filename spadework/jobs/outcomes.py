@@ -85,7 +85,9 @@ def record_outcomes(job: Job, rows: Rows) -> Outcomes:
             else:
                 outcome = _outcome(job, saved.get(key), tried.get(key, ()))
             if job.spec.is_tick and key not in saved and (last := known.get(key)):
-                outcome = outcome._replace(run_id=last.run_id, researched_at=last.researched_at, value=last.value)
+                outcome = outcome._replace(
+                    run_id=outcome.run_id or last.run_id, researched_at=last.researched_at, value=last.value
+                )
             if key in seen:
                 outcome = outcome._replace(cost_nanos=0, reused=int(key in saved))
             seen.add(key)

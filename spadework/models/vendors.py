@@ -60,7 +60,8 @@ class _Endpoint:
     def _status_error(self, reply: JsonReply) -> Exception:
         """As the SDK would raise it, for pydantic-ai to classify. OpenAI's SDK takes the envelope off the body."""
         unwrap = self.sdk.__name__ == "openai" and isinstance(reply.body, dict)
-        response = httpx2.Response(reply.status, headers=dict(reply.headers), request=httpx2.Request("POST", self.url))
+        headers = {name: value for name, value in reply.headers.items() if value.isascii()}
+        response = httpx2.Response(reply.status, headers=headers, request=httpx2.Request("POST", self.url))
         body = reply.body.get("error", reply.body) if unwrap else reply.body
         return self.sdk.APIStatusError(f"HTTP {reply.status}", response=response, body=body)  # type: ignore[no-any-return]
 

@@ -2,7 +2,7 @@ import enum
 import json
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Json
 
 from spadework import limits
 from spadework.errors import InputError
@@ -39,6 +39,11 @@ def test_every_standard_keyword_and_any_note_is_let_through():
     standard = {name for resource in specifications.REGISTRY.values() for name in resource.contents["properties"]}
     _check_keywords(dict.fromkeys([*standard, "note", "nullable", "x-types", "discriminator"], 1))
     assert len(standard) > 50
+
+    class Row(BaseModel):
+        sizes: Json[list[int]]
+
+    assert "contentSchema" in load_schema(Row)["properties"]["sizes"]
 
 
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
