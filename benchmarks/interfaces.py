@@ -5,6 +5,7 @@ The cases of one size share a home, so those that read history meet what the ear
 
 import contextlib
 import json
+import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -33,7 +34,8 @@ Case = tuple[str, list[object], Callable[[], object] | None]
 
 def script(prompt):
     if not prompt.tools:
-        return read_firm(prompt)
+        names = re.findall(r"^- (f\d+):", prompt.system, re.MULTILINE)
+        return json.dumps(dict.fromkeys(names)) if names else read_firm(prompt)
     return GOLD[prompt.question] if prompt.model == "new" and prompt.results else search_then_quote(prompt)
 
 
@@ -64,6 +66,12 @@ def jobs(scale: int) -> Iterator[Case]:
     yield case("`resume` of that finished job", spadework.resume, job_id)
     yield case("`show` of it", spadework.show, job_id)
     yield "`show --html` of it", ["show", job_id, "--html", "job.html"], None
+    Path("cell.jsonl").write_text(json.dumps({"text": PROSE[: 200_000 * scale]}))
+    yield case("`screen`, one cell of 200 kB", spadework.screen, "cell.jsonl", out="cell.csv", **work)
+    fields = {f"f{n}": {"type": "string", "description": QUERIES[n % len(QUERIES)]} for n in range(10 * scale)}
+    Path("wide.json").write_text(json.dumps({"properties": fields}))
+    wide = work | {"schema": "wide.json", "limit": 100, "allow_nulls": True, "out": "wide.csv"}
+    yield case("`screen`, 100 rows of 10 fields", spadework.screen, "in.csv", **wide)
     level = {"effort": "desk", "corpus": CORPUS}
     yield case("`bulk --dry-run`, 10,000 rows", spadework.bulk, "in.csv", template="{text}?", dry_run=True, **level)
     yield case("`bulk`, 20 rows", spadework.bulk, "in.csv", template="{text}?", limit=20 * scale, out="b.csv", **level)

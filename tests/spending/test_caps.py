@@ -39,11 +39,15 @@ def test_eight_calls_that_could_each_cost_40_percent():
     assert spend_at_once(("job",), [(400, 400)] * 8) == spent_nanos("job") == 800
 
 
-def test_the_cap_holds_across_processes():
-    set_cap("job", 1000)
-    code = f"from {__name__} import spend_at_once; print(spend_at_once(('job',), [(400, 10)] * 60))"
+def spend_in_two_processes(amounts):
+    code = f"from {__name__} import spend_at_once; print(spend_at_once(('job',), {amounts}))"
     processes = [subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE) for _ in range(2)]
-    assert sum(int(process.communicate()[0]) for process in processes) == spent_nanos("job") == 610
+    return sum(int(process.communicate()[0]) for process in processes)
+
+
+def test_the_cap_holds_across_processes(either_journal):
+    set_cap("job", 1000)
+    assert spend_in_two_processes([(400, 10)] * 60) == spent_nanos("job") == 610
 
 
 @given(
@@ -90,12 +94,14 @@ def test_concurrency_backs_off_on_429_and_recovers():
     assert max(peaks[32:]) >= 16
 
 
-def test_a_set_rate_spaces_requests(configure):
+def test_a_set_rate_holds_across_processes(configure, either_journal):
     configure(SPADEWORK_RATES='{"test": {"requests_per_minute": 1200}}')
     set_cap("job", 1000)
-    started = time.time()
-    spend_at_once(("job",), [(1, 1)] * 6)
-    assert journal().value("SELECT MAX(started_at) FROM calls") >= started + 0.24
+    opens_at = time.time() + 1.5  # So that both are waiting when it does.
+    journal().execute("INSERT INTO gates (provider, next_at) VALUES ('test', ?)", [opens_at])
+    assert spend_in_two_processes([(1, 1)] * 6) == 12
+    starts = journal().execute("SELECT started_at FROM calls ORDER BY 1")
+    assert all(started_at >= opens_at + 0.049 * turn for turn, (started_at,) in enumerate(starts))
 
 
 def test_a_journal_of_a_newer_format_is_refused_untouched(tmp_path):
