@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 
 import pytest
 from aiohttp import web
@@ -107,3 +108,17 @@ def test_proxies_are_read_as_other_tools_read_them(monkeypatch):
     proxy_for = _proxy_for.__wrapped__
     assert proxy_for("https://near.example/v1") == "http://proxy.example:3128"
     assert {proxy_for(f"https://{host}/v1") for host in ("near.example:8443", "a.own.example", "localhost")} == {None}
+
+
+def test_another_provider_of_pydantic_ai_researches_and_is_not_charged_when_it_is_down(model, configure):
+    server = model(in_turns(Use("web_search", queries=["Suez Canal"]), OPENED))
+    prices = json.dumps({f"ollama/{name}": {"input": 1, "output": 5} for name in ("up", "down")})
+    configure(OLLAMA_BASE_URL=f"{server.url}/v1", SPADEWORK_PRICES=prices)
+    answer = ask(model="ollama/up")
+    assert (answer.evidence, answer.usage.cost_usd) == ("verified", pytest.approx(server.billed_usd))
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        configure(OLLAMA_BASE_URL=f"http://127.0.0.1:{not_listening.getsockname()[1]}/v1")
+        with pytest.raises(CallError):
+            ask(model="ollama/down")
+    assert calls("status", "model = 'ollama/down'") == [("error",)] * 4
