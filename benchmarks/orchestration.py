@@ -127,13 +127,10 @@ def measure_throughput(server: psutil.Process, subflows: int) -> None:
 
     before = recorded_tasks()
     seconds, cpu = cost(partial(in_flow, measured_request, subflows, 64), subflows, server)
-    (early, early_server), (late, late_server) = memory[subflows // 5], memory[-1]
+    fifths = [memory[subflows * part // 5 - 1] for part in range(1, 6)]
+    ours, servers = (", ".join(map(str, sizes)) for sizes in zip(*fifths, strict=True))
     report(f"{subflows} subflows from 64 threads", f"{1 / seconds:.1f} a second ({cpu})", target="over 5 a second")
-    report(
-        "Memory after a fifth of them and after all",
-        f"{early} and {late} MB (server {early_server} and {late_server} MB)",
-        target="flat",
-    )
+    report("Memory after each fifth of them", f"{ours} MB (server {servers} MB)", target="flat")
     report("Their task runs recorded", f"{recorded_tasks() - before}", target=f"{4 * subflows}")
 
 
@@ -158,7 +155,7 @@ def fresh_server() -> Iterator[psutil.Process]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--subflows", type=int, default=2000)
+    parser.add_argument("--subflows", type=int, default=4000)
     subflows = parser.parse_args().subflows
     with fresh_server() as server:
         measure_latency(server)
