@@ -12,7 +12,8 @@ from spadework.cli.app import build_app
 
 FLUSH_TIMEOUT_S = 5
 START_UP_S = 3
-YOUNG_OBJECTS_PER_COLLECTION = 5000
+YOUNG_OBJECTS_PER_COLLECTION = 50_000
+"""More than a job's calls in flight hold, so that those are not walked again and again."""
 
 
 def main() -> NoReturn:

@@ -80,15 +80,8 @@ class HostedModel(Model):
         return cast(ModelSettings, values)
 
     def _parameters(self, request: Request) -> ModelRequestParameters:
-        tools = [
-            ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.parameters)
-            for tool in request.tools
-        ]
-        if request.schema and request.strict and self._model.profile.get("supports_json_schema_output"):
-            # pydantic-ai rewrites a schema's parts in place, which spoils a part that stands in it twice.
-            shape = OutputObjectDefinition(orjson.loads(orjson.dumps(request.schema)), name="reply", strict=True)
-            return ModelRequestParameters(function_tools=tools, output_mode="native", output_object=shape)
-        return ModelRequestParameters(function_tools=tools)
+        is_enforced = request.strict and self._model.profile.get("supports_json_schema_output")
+        return _parameters(orjson.dumps([request.tools, request.schema if is_enforced else None]))
 
     def _failure(self, error: exceptions.ModelAPIError) -> CallError:
         detail = error.body.get("error", error.body) if isinstance(error.body, dict) else None
@@ -117,6 +110,20 @@ class HostedModel(Model):
 def _never_connected(error: BaseException | None) -> bool:
     is_refusal = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
     return error is not None and (is_refusal or _never_connected(error.__cause__))
+
+
+@lru_cache(maxsize=64)
+def _parameters(tools_and_schema: bytes) -> ModelRequestParameters:
+    """From JSON, so that no part stands in a schema twice: pydantic-ai rewrites each part in place."""
+    specs, schema = orjson.loads(tools_and_schema)
+    tools = [
+        ToolDefinition(name=spec["name"], description=spec["description"], parameters_json_schema=spec["parameters"])
+        for spec in specs
+    ]
+    if schema is None:
+        return ModelRequestParameters(function_tools=tools)
+    shape = OutputObjectDefinition(schema, name="reply", strict=True)
+    return ModelRequestParameters(function_tools=tools, output_mode="native", output_object=shape)
 
 
 def _history(request: Request) -> list[messages.ModelMessage]:

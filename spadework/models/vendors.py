@@ -35,7 +35,7 @@ class _Endpoint:
 
     name: str
     url: str
-    headers: Mapping[str, object]
+    headers: Mapping[str, str]
     sdk: Any
     read: Callable[..., object]
     resource: Callable[[], Any]
@@ -48,8 +48,7 @@ class _Endpoint:
         headers |= {"anthropic-beta": ",".join(betas)} if (betas := body.pop("betas", None)) else {}
         body.pop("timeout", None)  # The caller keeps the time.
         body |= body.pop("extra_body", None) or {}
-        sent = {name: value for name, value in headers.items() if isinstance(value, str)}
-        reply = await request_json(self.name, self.url, headers=sent, timeout_s=None, body=body)
+        reply = await request_json(self.name, self.url, headers=headers, timeout_s=None, body=body)
         if reply.status != 200:
             raise self._status_error(reply)
         return self.read(**reply.body)
@@ -73,7 +72,7 @@ def _openai(name: str, key: str | None, base_url: str | None) -> Model:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     client = openai.AsyncOpenAI(api_key=key, base_url=base_url, max_retries=0)
-    url, headers = _url(client, "responses"), client.default_headers | client.auth_headers
+    url, headers = _url(client, "responses"), _headers(client)
     vars(client)["responses"] = _Endpoint(
         f"openai/{name}", url, headers, openai, Response.construct, lambda: client.copy().responses
     )
@@ -87,7 +86,7 @@ def _anthropic(name: str, key: str | None, base_url: str | None) -> Model:
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     client = anthropic.AsyncAnthropic(api_key=key, base_url=base_url, max_retries=0)
-    url, headers = _url(client, "v1/messages"), client.default_headers
+    url, headers = _url(client, "v1/messages"), _headers(client)
     vars(client.beta)["messages"] = _Endpoint(
         f"anthropic/{name}", url, headers, anthropic, BetaMessage.construct, lambda: client.copy().beta.messages
     )
@@ -106,3 +105,9 @@ def _other(provider: str, name: str, key: str | None) -> Model:
 
 def _url(client: Any, path: str) -> str:
     return f"{str(client.base_url).rstrip('/')}/{path}"
+
+
+def _headers(client: Any) -> dict[str, str]:
+    """Without those that tell the SDK's makers about this machine."""
+    given = client.default_headers | client.auth_headers
+    return {name: value for name, value in given.items() if isinstance(value, str) and "Stainless" not in name}
