@@ -82,12 +82,17 @@ def _schedule(cron: str, timezone: str | None) -> Any:
     if len(cron.split()) > CRON_FIELDS:
         raise InputError(f'--cron takes five fields (minute, hour, day, month, weekday) and no seconds, not "{cron}"')
     load_prefect()
+    from prefect._vendor.croniter.croniter import CroniterBadDateError, croniter
     from prefect.client.schemas.schedules import CronSchedule
 
     try:
-        return CronSchedule(cron=cron, timezone=timezone or get_localzone_name())
+        schedule = CronSchedule(cron=cron, timezone=timezone or get_localzone_name())
+        croniter(cron).get_next()  # type: ignore[no-untyped-call]
     except ValidationError as error:
         raise InputError.invalid("Bad schedule", error) from error
+    except CroniterBadDateError as error:
+        raise InputError(f'"{cron}" would never fire: its month has no such day') from error
+    return schedule
 
 
 def _parameters(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:

@@ -111,6 +111,7 @@ def test_the_schedule_service_fires_on_its_cron_and_requeues_a_run_that_died(con
     [
         (["--cron", "often", *SCREEN], "cron"),
         (["--cron", "0 0 6 * * *", *SCREEN], "five fields"),
+        (["--cron", "0 6 31 4 *", *SCREEN], "would never fire"),
         (["--cron", "0 6 * * *", *SCREEN, "--text-column", "x"], "no column"),
     ],
 )
