@@ -1,7 +1,10 @@
 """Runs every benchmark that needs no real model, or those named: `python -m benchmarks [NAME...]`."""
 
+import compileall
 import subprocess
 import sys
+
+from benchmarks.shared import ROOT
 
 NAMES = (
     *("ask", "orchestration", "retrieval", "indexing", "pages", "citations", "context", "wide"),
@@ -9,6 +12,9 @@ NAMES = (
 )
 
 if __name__ == "__main__":
+    # As an install does, and has done for the baselines. Under PYTHONDONTWRITEBYTECODE, no run would.
+    for package in ("spadework", "flows", "tasks"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     print("| Measure | Result | Baseline | Target |\n|---|---|---|---|", flush=True)
     failed = [
         name
