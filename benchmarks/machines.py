@@ -67,7 +67,8 @@ def ceiling(url: str, round_trip_ms: int, processes: int) -> None:
         with delayed(url, round_trip_ms / 1000) as far_url:
             configure({"SPADEWORK_DATABASE_URL": far_url})
             for job in [start(*arguments) for _ in range(processes)]:
-                job.communicate()
+                _, errors = job.communicate()
+                assert job.returncode == 0, errors
         configure({"SPADEWORK_DATABASE_URL": url})
         assert right_rows(Path(folder)) == model.requests() == CEILING_ROWS
         seconds = journal().value("SELECT MAX(started_at) - MIN(started_at) FROM calls")

@@ -9,6 +9,13 @@ import psycopg
 from spadework.journal.database import Journal
 
 _NEEDS_NO_REPLY = re.compile(r"(?:INSERT|UPDATE|DELETE)\b(?!.*\bRETURNING\b)", re.DOTALL)
+_SESSION = """
+    SET search_path = spadework;
+    -- A machine that dies inside a transaction must not keep the others waiting for the lock.
+    SET idle_in_transaction_session_timeout = '60s';
+    -- Whatever the server's default, a writer must see what was committed while it waited.
+    SET default_transaction_isolation = 'read committed'
+"""
 
 
 class PostgresJournal(Journal):
@@ -20,7 +27,8 @@ class PostgresJournal(Journal):
     shared = True
     name = "PostgreSQL at SPADEWORK_DATABASE_URL"
     _begin = "BEGIN; SELECT pg_advisory_xact_lock(7382910465)"
-    _has_meta = "SELECT to_regclass('spadework.meta')"
+    _has_meta = "SELECT 1 FROM pg_tables WHERE schemaname = 'spadework' AND tablename = 'meta'"
+    """Not `to_regclass`, which after a wait for the lock still answers from what it had cached before."""
     _errors = psycopg.Error
 
     def __init__(self, url: str) -> None:
@@ -29,7 +37,8 @@ class PostgresJournal(Journal):
         self._connection = None
         self._unsent: list[str] = []
         with self.transaction():
-            self.execute("CREATE SCHEMA IF NOT EXISTS spadework")
+            if not self.value("SELECT 1 FROM pg_namespace WHERE nspname = 'spadework'"):
+                self.execute("CREATE SCHEMA spadework")
         self._migrate()
 
     def _rows(self, sql: str, parameters: Sequence[object]) -> list[tuple[Any, ...]]:
@@ -50,8 +59,7 @@ class PostgresJournal(Journal):
     def _cursor(self) -> psycopg.ClientCursor[tuple[Any, ...]]:
         if self._connection is None or (self._connection.closed and not self._in_transaction):
             self._connection = psycopg.connect(self._url, autocommit=True, connect_timeout=10, client_encoding="utf8")
-            # A machine that dies inside a transaction must not keep the others waiting for the lock.
-            self._connection.execute("SET search_path = spadework; SET idle_in_transaction_session_timeout = '60s'")
+            self._connection.execute(_SESSION)
         return psycopg.ClientCursor(self._connection)
 
 
