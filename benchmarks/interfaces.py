@@ -82,7 +82,8 @@ def evaluation(scale: int) -> Iterator[Case]:
     Path("set.jsonl").write_text("\n".join(lines))
     level = {"effort": "desk", "corpus": CORPUS}
     yield case("`eval`, 20 questions", spadework.evaluate, "set.jsonl", **level)
-    yield case("`ablate`, the same", spadework.ablate, "set.jsonl", **level)
+    switchable = level | {"effort": "low", "model": "local/old"}
+    yield case("`ablate`, the same", spadework.ablate, "set.jsonl", **switchable)
     name, arguments, call = case("`tune`, the same", spadework.tune, "set.jsonl", model="local/new", **level)
     yield name, [*arguments, "--vary", "search_results=3,5"], partial(call, vary={"search_results": [3, 5]})
     yield case("`promote`", spadework.promote)
