@@ -12,7 +12,9 @@ from spadework.flows.agent import NAME_CHARS
 from spadework.flows.research import research_flow
 from spadework.flows.subflows import PrefectSubflows
 from spadework.journal import journal, next_seq
-from spadework.journal.runs import RunRecord, RunStatus, finish_run, start_run, update_run
+from spadework.journal.owed import owed_if_it_fails
+from spadework.journal.owners import this_process
+from spadework.journal.runs import RunRecord, RunStatus, find_run, finish_run, start_run, update_run
 from spadework.orchestration.runtime import mark_crashed, run_flow
 from spadework.spending.budget import spent_nanos
 from spadework.tasks.keys import request_key
@@ -50,13 +52,13 @@ def carry_out(record: RunRecord, control: Control, *, outer_scopes: tuple[str, .
     control = control.child()
     try:
         answer = _run(record, control, outer_scopes)
+        _record_answer(answer, private=record.question == WITHHELD)
     except BaseException as error:
         control.stop(error)
         _record_failure(record.run_id, error, private=record.question == WITHHELD)
         raise
     finally:
         control.detach()
-    _record_answer(answer, private=record.question == WITHHELD)
     return answer
 
 
@@ -111,6 +113,7 @@ def _record_answer(answer: Answer, *, private: bool) -> None:
         )
 
 
+@owed_if_it_fails
 def _record_failure(run_id: str, error: BaseException, *, private: bool) -> None:
     if isinstance(error, Cancelled):
         status = RunStatus.CANCELLED
@@ -118,4 +121,6 @@ def _record_failure(run_id: str, error: BaseException, *, private: bool) -> None
         is_failure = isinstance(error, Exception) and not isinstance(error, Interrupted)
         status = RunStatus.FAILED if is_failure else RunStatus.INTERRUPTED
     usage, message = usage_of(run_id), type(error).__name__ if private else str(error) or type(error).__name__
-    finish_run(run_id, status, error=message, steps=usage.steps, tool_calls=usage.tool_calls)
+    with journal().transaction():
+        if find_run(run_id).owner == this_process():  # Else its answer was recorded, or another process took it over.
+            finish_run(run_id, status, error=message, steps=usage.steps, tool_calls=usage.tool_calls)

@@ -78,8 +78,8 @@ class JournalPruner:
         """False if a run is in progress, which the rewrite would hold up. The space is then reused instead."""
         if self.database.value("SELECT COUNT(*) FROM runs WHERE owner > ''"):
             return False
-        if self.database.shared:
-            self.database.execute(f"VACUUM FULL pages, {', '.join(WORKING_TABLES)}")
+        if self.database.shared:  # Waiting for a backup's lock would make every run wait too.
+            self.database.execute(f"VACUUM (FULL, SKIP_LOCKED) pages, {', '.join(WORKING_TABLES)}")
         elif self.database.value("PRAGMA freelist_count"):
             self.database.execute("VACUUM")
             self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from spadework.jobs.job import Job
 from spadework.jobs.spec import Research
 from spadework.journal import batches, journal, marks
+from spadework.journal.owed import owed_if_it_fails
 from spadework.journal.owners import this_process
 from spadework.redaction import redact
 
@@ -114,5 +115,6 @@ def take(keys: Sequence[str], owner: str) -> set[str]:
     return {key for (key,) in journal().execute(sql, [value for key in keys for value in (key, owner)])}
 
 
+@owed_if_it_fails
 def let_go(keys: Sequence[str]) -> None:
     journal().execute(f"DELETE FROM claims WHERE owner = ? AND key IN ({marks(keys)})", [this_process(), *keys])

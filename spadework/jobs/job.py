@@ -7,6 +7,7 @@ from enum import StrEnum
 from spadework.errors import InputError
 from spadework.jobs.spec import JobSpec, Research
 from spadework.journal import journal
+from spadework.journal.owed import owed_if_it_fails
 from spadework.journal.owners import this_process
 from spadework.journal.runs import (
     RESUME_WITHIN_S,
@@ -66,6 +67,7 @@ class Job:
         sql = "SELECT SUM(cost_nanos) FROM calls WHERE run_id IN (SELECT run_id FROM runs WHERE job_id = ?)"
         return int(journal().value(sql, [self.job_id]) or 0)
 
+    @owed_if_it_fails
     def close(self, status: RunStatus, stop: JobStop, **columns: object) -> None:
         """A process that joined leaves this to the job's owner, unless that is gone."""
         with journal().transaction():

@@ -76,6 +76,11 @@ class Journal:
             finally:
                 self._in_transaction = False
 
+    def in_transaction(self) -> bool:
+        """Whether this thread is."""
+        with self._lock:
+            return self._in_transaction
+
     def _rows(self, sql: str, parameters: Sequence[object]) -> list[tuple[Any, ...]]:
         return self._connection.execute(sql, parameters).fetchall()  # type: ignore[no-any-return]
 

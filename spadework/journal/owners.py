@@ -6,12 +6,14 @@ import threading
 import time
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from uuid import uuid4
 
 import psutil
 
-from spadework.errors import StorageError
+from spadework.errors import SpadeworkError
 from spadework.journal.database import Journal, journal
+from spadework.journal.owed import catch_up
 
 HEARTBEAT_S = 5
 PRESUMED_DEAD_S = 60
@@ -31,7 +33,7 @@ def dead_owners() -> list[str]:
 
 
 def _is_alive(host: str, pid: int, born_at: float, seen_at: float) -> bool:
-    if host != _host():
+    if host != _host(journal().shared):
         return time.time() - seen_at < PRESUMED_DEAD_S
     try:
         process = psutil.Process(pid)
@@ -48,14 +50,15 @@ def _register(database: Journal) -> str:
     def beat() -> None:
         database.execute(
             "INSERT INTO owners VALUES (?, ?, ?, ?, ?) ON CONFLICT (owner) DO UPDATE SET seen_at = excluded.seen_at",
-            [owner, _host(), os.getpid(), born_at, time.time()],
+            [owner, _host(database.shared), os.getpid(), born_at, time.time()],
         )
 
     def keep_beating() -> None:
         while True:
             time.sleep(HEARTBEAT_S)
-            with suppress(StorageError):
+            with suppress(SpadeworkError):
                 beat()
+                catch_up()
 
     beat()
     threading.Thread(target=keep_beating, name="spadework-heartbeat", daemon=True).start()
@@ -68,9 +71,13 @@ def _born_at(process: psutil.Process) -> float:
 
 
 @cache
-def _host() -> str:
-    """Containers can share a host name and a home, but not their process ids."""
-    namespace = ""
+def _host(shared: bool) -> str:
+    """Where a process id means something. Containers can share a host name and a home, and cloned machines a name.
+
+    A journal on one machine leaves the boot out, so that a reboot frees its runs at once.
+    """
+    namespace = boot = ""
     with suppress(OSError):
         namespace = os.readlink("/proc/self/ns/pid")  # noqa: PTH115
-    return f"{socket.gethostname()} {namespace}"
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text("ascii") if shared else ""
+    return f"{socket.gethostname()} {namespace} {boot}".strip()

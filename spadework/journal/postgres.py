@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
+from spadework.errors import InputError
 from spadework.journal.database import Journal
 
 _NEEDS_NO_REPLY = re.compile(r"(?:INSERT|UPDATE|DELETE)\b(?!.*\bRETURNING\b)", re.DOTALL)
@@ -33,12 +36,14 @@ class PostgresJournal(Journal):
 
     def __init__(self, url: str) -> None:
         super().__init__()
-        self._url = url
+        self._url = _checked(url)
         self._connection = None
         self._unsent: list[str] = []
         with self.transaction():
             if not self.value("SELECT 1 FROM pg_namespace WHERE nspname = 'spadework'"):
                 self.execute("CREATE SCHEMA spadework")
+            elif not self.value("SELECT has_schema_privilege('spadework', 'USAGE')"):
+                raise InputError("The role in SPADEWORK_DATABASE_URL has no rights on the schema `spadework`")
         self._migrate()
 
     def _rows(self, sql: str, parameters: Sequence[object]) -> list[tuple[Any, ...]]:
@@ -61,6 +66,20 @@ class PostgresJournal(Journal):
             self._connection = psycopg.connect(self._url, autocommit=True, connect_timeout=10, client_encoding="utf8")
             self._connection.execute(_SESSION)
         return psycopg.ClientCursor(self._connection)
+
+
+def _checked(url: str) -> str:
+    """The driver's own errors quote what it could not parse, or took for a host, and that is often the password."""
+    with suppress(psycopg.Error):
+        parts = conninfo_to_dict(url)
+        if "@" not in f"{parts.get('host')}{parts.get('dbname')}" and re.fullmatch(
+            r"[\d,]*", str(parts.get("port", ""))
+        ):
+            return url
+    raise InputError(
+        "SPADEWORK_DATABASE_URL must look like postgresql://user:password@host:5432/database, "
+        "with any of @ / % and spaces in the password percent-encoded"
+    )
 
 
 def _with_percent_marks(sql: str) -> str:

@@ -10,6 +10,7 @@ import orjson
 
 from spadework.errors import InputError
 from spadework.journal.database import journal, next_seq
+from spadework.journal.owed import owed_if_it_fails
 from spadework.journal.owners import this_process
 from spadework.redaction import redact
 
@@ -104,6 +105,7 @@ def update_run(run_id: str, **columns: object) -> None:
         database.execute(f"UPDATE runs SET {assignments}seq = {next_seq('runs')} WHERE run_id = ?", [*values, run_id])
 
 
+@owed_if_it_fails
 def finish_run(run_id: str, status: RunStatus, *, error: str | None = None, **columns: object) -> None:
     update_run(run_id, status=status, error=error and redact(error), owner=None, finished_at=time.time(), **columns)
 

@@ -13,7 +13,7 @@ from spadework.errors import InputError, SpadeworkError
 from spadework.flows.requests import StoredRequest, begin, carry_out
 from spadework.journal import journal
 from spadework.journal.owners import this_process
-from spadework.journal.runs import RunRecord, RunStatus, finish_run, get_run, new_run_id
+from spadework.journal.runs import RunRecord, RunStatus, finish_run, new_run_id
 from spadework.orchestration.runtime import in_thread
 from spadework.redaction import redact
 from spadework.server import store
@@ -49,8 +49,6 @@ class Runner:
         self._lock = threading.RLock()
         self._active: dict[str, _Active] = {}
         self._watchers: dict[str, list[Callable[[], None]]] = {}
-        self._raised: dict[str, str] = {}
-        """Why runs ended, until the journal is seen to know that they have."""
         self._retries = Retries()
         this_process()
 
@@ -106,8 +104,6 @@ class Runner:
                 active.wanted_at = time.monotonic()
             elif time.monotonic() - active.wanted_at > ABANDONED_AFTER_S:
                 active.control.stop(Interrupted("The client went away"))
-        for run_id in self._raised.copy():
-            self._record_end(run_id)
         recover()
         for run_id in store.being_cancelled():
             self._cancel(run_id)
@@ -162,16 +158,6 @@ class Runner:
             elif store.response_of(run_id).run.status == RunStatus.INTERRUPTED:
                 finish_run(run_id, RunStatus.CANCELLED, error=CANCELLED)
 
-    def _record_end(self, run_id: str) -> None:
-        """If the journal was out of reach as a run ended, it would be `running`, and its client wait, for ever."""
-        with self._lock:
-            if run_id in self._active:
-                return
-            with journal().transaction():
-                if (run := get_run(run_id)) and run.owner == this_process():
-                    finish_run(run_id, RunStatus.FAILED, error=self._raised[run_id])
-            del self._raised[run_id]
-
     def _start(self, record: RunRecord, background: bool) -> None:
         control = Control(lambda *_: self._wake(record.run_id), self.notify)
         self._active[record.run_id] = active = _Active(control, background)
@@ -183,9 +169,8 @@ class Runner:
             answer = carry_out(record, active.control)
             outcome = f"{answer.status}, {answer.effort}, {format_usd(answer.usage.cost_usd)}"
         except SpadeworkError as error:
-            self._raised[record.run_id] = outcome = redact(str(error))
+            outcome = redact(str(error))
         except Exception:
-            self._raised[record.run_id] = outcome
             log.exception("Run %s failed", record.run_id)
         finally:
             del self._active[record.run_id]

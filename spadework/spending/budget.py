@@ -9,6 +9,7 @@ import orjson
 
 from spadework.errors import OverBudget
 from spadework.journal import journal, marks, next_seq
+from spadework.journal.owed import owed_if_it_fails
 from spadework.journal.owners import this_process
 from spadework.spending.money import format_usd, to_usd
 
@@ -60,6 +61,7 @@ class Reservation:
 
 
 NO_USAGE = Usage()
+_RECORDED = "SELECT 1 FROM calls WHERE run_id = ? AND started_at = ? AND status = ? AND latency_ms IS NOT NULL"
 
 
 def set_cap(scope: str, cap_nanos: int) -> None:
@@ -100,6 +102,7 @@ def reserve(account: Account, kind: str, model: str | None, least_nanos: int, mo
         return reservation
 
 
+@owed_if_it_fails
 def settle(
     reservation: Reservation,
     status: CallStatus,
@@ -112,10 +115,12 @@ def settle(
     account = reservation.account
     latency_ms = round((time.time() - reservation.started_at) * 1000) if timed else None
     with journal().transaction() as database:
-        # Gone only if this process was presumed dead, and then its worst case has been charged already.
+        # Gone if this process was presumed dead, and then its worst case has been charged already.
         if database.execute("DELETE FROM reservations WHERE call_id = ? RETURNING 1", [reservation.call_id]):
             spent = reservation.nanos if status is CallStatus.UNCERTAIN else cost_nanos
             _move(account, reserved=-reservation.nanos, spent=spent)
+        elif database.value(_RECORDED, [account.run_id, reservation.started_at, status.value]):
+            return  # An earlier try was committed, and its reply lost.
         database.execute(
             f"INSERT INTO calls VALUES ({next_seq('calls')}{', ?' * 21})",
             [
@@ -151,6 +156,7 @@ def hold(scope: str, parent: str) -> bool:
         return True
 
 
+@owed_if_it_fails
 def release(scope: str) -> None:
     journal().execute("DELETE FROM holds WHERE scope = ?", [scope])
 

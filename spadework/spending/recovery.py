@@ -1,8 +1,9 @@
-"""Freeing what dead processes held."""
+"""Freeing what dead processes held, and what an outage kept this one from freeing."""
 
 from pydantic import TypeAdapter
 
 from spadework.journal import journal
+from spadework.journal.owed import catch_up
 from spadework.journal.owners import dead_owners
 from spadework.journal.runs import RunStatus, select_runs, update_run
 from spadework.spending.budget import CallStatus, Reservation, settle
@@ -10,6 +11,7 @@ from spadework.spending.budget import CallStatus, Reservation, settle
 
 def recover() -> None:
     """Their calls in flight become `uncertain`, their runs `interrupted`, and their rows free for others."""
+    catch_up()
     for owner in dead_owners():
         abandon(owner, "The process ended while the call was in flight")
 

@@ -96,9 +96,11 @@ def test_a_run_whose_end_could_not_be_recorded_fails_once_the_journal_is_back(ne
     def refuse(*_, **__):
         raise StorageError("The disk is full")
 
-    monkeypatch.setattr(requests, "finish_run", refuse)
     runner = new_runner()
-    run_id = send(runner, input=QUESTION)
+    with monkeypatch.context() as outage:
+        outage.setattr(requests, "finish_run", refuse)
+        run_id = send(runner, input=QUESTION)
+        wait_for(lambda: not runner._active)
     wait_for(lambda: runner.tend() or response_of(run_id).is_over, timeout_s=60)
     assert (response_of(run_id).status, response_of(run_id).run.error) == ("failed", "The disk is full")
 
