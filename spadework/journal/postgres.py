@@ -71,10 +71,8 @@ class PostgresJournal(Journal):
 def _checked(url: str) -> str:
     """The driver's own errors quote what it could not parse, or took for a host, and that is often the password."""
     with suppress(psycopg.Error):
-        parts = conninfo_to_dict(url)
-        if "@" not in f"{parts.get('host')}{parts.get('dbname')}" and re.fullmatch(
-            r"[\d,]*", str(parts.get("port", ""))
-        ):
+        host, port, database = (str(conninfo_to_dict(url).get(part, "")) for part in ("host", "port", "dbname"))
+        if "@" not in host + database and re.fullmatch(r"[\d,]*", port):
             return url
     raise InputError(
         "SPADEWORK_DATABASE_URL must look like postgresql://user:password@host:5432/database, "
