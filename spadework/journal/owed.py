@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial, wraps
 from typing import ParamSpec
 
@@ -31,13 +30,15 @@ def owed_if_it_fails(write: Callable[P, None]) -> Callable[P, None]:
 
 def catch_up() -> None:
     """Make the writes that are owed, oldest first."""
-    with suppress(IndexError):
-        while True:
-            database, write = owed = _owed.popleft()
-            try:
-                if database is journal():
-                    with database.transaction():
-                        write()
-            except StorageError:
-                _owed.appendleft(owed)
-                raise
+    while True:
+        try:
+            database, write = _owed.popleft()
+        except IndexError:
+            return
+        try:
+            if database is journal():
+                with database.transaction():
+                    write()
+        except StorageError:
+            _owed.appendleft((database, write))
+            raise

@@ -71,7 +71,8 @@ class PostgresJournal(Journal):
 def _checked(url: str) -> str:
     """The driver's own errors quote what it could not parse, or took for a host, and that is often the password."""
     with suppress(psycopg.Error):
-        host, port, database = (str(conninfo_to_dict(url).get(part, "")) for part in ("host", "port", "dbname"))
+        parts = conninfo_to_dict(url)
+        host, port, database = (str(parts.get(name, "")) for name in ("host", "port", "dbname"))
         if "@" not in host + database and re.fullmatch(r"[\d,]*", port):
             return url
     raise InputError(
